@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.20)
+project(h5weld VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Combines thousands of HDF5 and netCDF-4 files into one")
+
+option(H5WELD_WERROR "Treat warnings as errors" OFF)
+option(H5WELD_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(H5WELD_STATIC_HDF5 "Link the program to static HDF5 if there is one: it is faster" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+if(H5WELD_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(H5WELD_SANITIZE)
+  add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(GNUInstallDirs)
+include(CTest)
+include(cmake/Dependencies.cmake)
+
+# Everything but the command line, compiled once for the program, the library and the tests.
+# MPI code lives in launch/mpi, which is built on its own.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS proto/*.c client/*.c server/*.c launch/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/launch/mpi/[^/]*$")
+add_library(weld_core STATIC ${core_sources})
+target_include_directories(weld_core PUBLIC . include)
+target_compile_definitions(weld_core PUBLIC _GNU_SOURCE H5WELD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(weld_core PUBLIC weld_dependencies)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+if(cli_sources)
+  add_executable(h5weld ${cli_sources})
+  target_link_libraries(h5weld PRIVATE weld_core weld_hdf5_fastest)
+  # Filter plugins must call this program's HDF5, also when it is linked statically.
+  set_target_properties(h5weld PROPERTIES ENABLE_EXPORTS ON)
+endif()
+
+foreach(part Mpi Library Fortran Fuzz Install)
+  include(cmake/${part}.cmake OPTIONAL)
+endforeach()
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

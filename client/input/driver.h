@@ -1,0 +1,20 @@
+/* The HDF5 file driver for inputs: read-only, with small reads served from large ones. */
+#ifndef WELD_INPUT_DRIVER_H
+#define WELD_INPUT_DRIVER_H
+
+#include "client/input/input.h"
+#include "proto/base/counters.h"
+
+/* Opens INPUT, for the caller to close; negative on failure, with the cause in users' words.
+ * INPUT and COUNTERS must outlive the file. */
+hid_t weld_input_open(const struct weld_input *input, struct weld_counters *counters,
+                      struct weld_error *err);
+
+/* SIZE bytes at OFFSET from the first byte of such a FILE. Fewer is an error. */
+bool weld_input_read(hid_t file, uint64_t offset, size_t size, void *out, struct weld_error *err);
+
+/* Until it is set to NULL, WATCH sees each B-tree node that HDF5 reads from any input. */
+typedef void weld_node_watch_fn(void *context, struct weld_bytes node);
+void weld_input_watch_btrees(weld_node_watch_fn *watch, void *context);
+
+#endif

@@ -1,0 +1,31 @@
+/* Dimension scales: which dataset labels which axis. */
+#ifndef WELD_SCALES_H
+#define WELD_SCALES_H
+
+#include "client/plan/tree.h"
+
+bool weld_origin_is_scale(const struct weld_origin *origin);
+/* A netCDF dimension without a variable: it has a length and no values. */
+bool weld_origin_is_placeholder(const struct weld_origin *origin);
+
+/* The node of the scale on AXIS of an origin of NODE, or NULL. A scale is its own, on axis 0. */
+struct weld_node *weld_origin_scale(struct weld_node *node, const struct weld_origin *origin,
+                                    int axis);
+
+/* Whether the dataset is a scale, or is named by a `coordinates`, `bounds`, `climatology` or
+ * `grid_mapping` attribute. The set, of nodes, is for the caller to unref. */
+GHashTable *weld_tree_coordinates(struct weld_node *root);
+/* Adds to NODES what NODE needs in those ways. */
+void weld_node_coordinates(struct weld_node *node, GPtrArray *nodes);
+
+/* For a dataset whose axes changed: sets the scale of each of its output's axes (NULL for none).
+ * The scales' lists of users, and netCDF's dimension ids, follow by themselves. */
+void weld_node_set_scales(struct weld_job *job, struct weld_node *node,
+                          struct weld_node *const *scales);
+/* Makes a new dataset a scale. With PLACEHOLDER, a netCDF dimension without a variable. */
+void weld_node_make_scale(struct weld_job *job, struct weld_node *node, bool placeholder);
+
+/* Decides every scale's list of users. Runs after the job's planner. */
+bool weld_plan_scales(struct weld_job *job, struct weld_error *err);
+
+#endif

@@ -1,0 +1,18 @@
+# Each tests/FOLDER/*_test.c is a Criterion program; other C files in tests/support are shared.
+pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC weld_core PkgConfig::criterion)
+
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.c)
+foreach(source ${unit_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support weld_hdf5)
+  add_test(NAME ${name} COMMAND ${name} --timeout 120)
+endforeach()
+
+# Debian's own interpreter is the one that has its h5py and netCDF4.
+find_program(H5WELD_PYTHON python3 HINTS /usr/bin REQUIRED)
+add_test(NAME end_to_end COMMAND ${H5WELD_PYTHON} -m pytest -n auto -rs ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(end_to_end PROPERTIES ENVIRONMENT H5WELD_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1500)
