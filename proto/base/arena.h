@@ -14,6 +14,7 @@ struct weld_arena {
 void *weld_arena_alloc(struct weld_arena *arena, size_t size);
 void *weld_arena_copy(struct weld_arena *arena, const void *data, size_t size);
 char *weld_arena_text(struct weld_arena *arena, const char *text);
+char *weld_arena_printf(struct weld_arena *arena, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Releases everything; the arena can be used again. */
 void weld_arena_clear(struct weld_arena *arena);
 

@@ -26,7 +26,7 @@ static inline hid_t weld_hid_steal(hid_t *id)
  * printed error stack. Not for the library, whose caller owns HDF5's settings. */
 void weld_hdf5_start(void);
 
-/* A new file access list with a fixed metadata cache of CACHE_BYTES and no chunk cache. */
+/* A new file access list with a metadata cache of CACHE_BYTES and no chunk cache. */
 hid_t weld_hdf5_access_list(size_t cache_bytes);
 
 #endif

@@ -26,6 +26,10 @@ const struct weld_attribute *weld_attributes_find(const struct weld_attributes *
 /* The same type, shape and bytes. */
 bool weld_attributes_equal(const struct weld_attribute *a, const struct weld_attribute *b);
 
+size_t weld_attribute_count(const struct weld_attribute *attribute);
+/* A live copy of a value that this process encoded. */
+void *weld_attribute_live(const struct weld_attribute *attribute, struct weld_arena *arena);
+
 /* Converts an integer or float attribute to MEMORY_TYPE and returns how many elements it has, of
  * which the first MOST are stored. 0 if ATTRIBUTE is NULL or not numeric. */
 size_t weld_attribute_numbers(const struct weld_attribute *attribute, hid_t memory_type, void *out,
@@ -37,6 +41,9 @@ char *weld_attribute_preview(const struct weld_attribute *attribute);
 
 /* New attributes in ARENA. Text is a scalar string of fixed length, as netCDF writes it. Numbers
  * are converted from MEMORY_TYPE to TYPE; NULL if one does not fit. */
+struct weld_attribute *weld_attribute_from_live(struct weld_arena *arena, const char *name,
+                                                const struct weld_type *type, int rank,
+                                                const hsize_t *dims, const void *live);
 struct weld_attribute *weld_attribute_from_text(struct weld_arena *arena, const char *name,
                                                 const char *text);
 struct weld_attribute *weld_attribute_from_numbers(struct weld_arena *arena, const char *name,

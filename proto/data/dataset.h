@@ -46,6 +46,9 @@ bool weld_dataset_describe(hid_t open, struct weld_dataset *dataset, uint64_t *c
  * (see proto/codec/plugins.h) before a dataset is created with it. */
 hid_t weld_space_create(int rank, const hsize_t *dims, const hsize_t *max);
 hid_t weld_dataset_creation_list(const struct weld_dataset *dataset, struct weld_error *err);
+/* Returns the rank. MAX may be NULL. */
+int weld_space_shape(hid_t space, hsize_t *dims, hsize_t *max);
+bool weld_dims_equal(int rank, const hsize_t *a, const hsize_t *b);
 /* Whether one creation list serves both. */
 bool weld_datasets_stored_alike(const struct weld_dataset *a, const struct weld_dataset *b);
 

@@ -5,6 +5,8 @@
 #include "proto/base/error.h"
 #include "proto/wire/pack.h"
 
+enum { WELD_FILTER_ZSTD = 32015 };
+
 struct weld_filter {
     H5Z_filter_t id;
     unsigned flags;

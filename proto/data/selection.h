@@ -9,8 +9,8 @@ bool weld_put_selection(GString *out, hid_t space, struct weld_error *err);
 /* STEP may be NULL. */
 void weld_put_box_selection(GString *out, int rank, const hsize_t *start, const hsize_t *step,
                             const hsize_t *count);
-/* Selects it in SPACE. Takes any bytes safely. */
-bool weld_get_selection(struct weld_cursor *in, hid_t space, struct weld_error *err);
+/* Selects it in SPACE, moved by SHIFT unless that is NULL. Takes any bytes safely. */
+bool weld_get_selection(struct weld_cursor *in, hid_t space, const hsize_t *shift, struct weld_error *err);
 
 /* One source of a virtual dataset. The steps may be NULL. */
 struct weld_mapping {
@@ -22,8 +22,10 @@ struct weld_mapping {
 
 /* Mappings are put one after another. */
 void weld_put_mapping(GString *out, const struct weld_mapping *mapping);
-/* Adds them all to DCPL, for a dataset of dataspace SPACE. Takes any bytes safely. */
-bool weld_mappings_apply(struct weld_bytes mappings, hid_t dcpl, hid_t space,
-                         struct weld_error *err);
+/* Adds them all to DCPL, for a dataset of dataspace SPACE, if ALLOW accepts each one's file. Takes
+ * any bytes safely. */
+typedef bool weld_source_fn(void *context, const char *file, struct weld_error *err);
+bool weld_mappings_apply(struct weld_bytes mappings, hid_t dcpl, hid_t space, weld_source_fn *allow,
+                         void *context, struct weld_error *err);
 
 #endif

@@ -21,12 +21,23 @@ struct weld_slot {
     const struct weld_type *item; /* of a sequence */
 };
 
+/* Of a compound (type, offset) or an enum (value). */
+struct weld_member {
+    const char *name;
+    const struct weld_type *type;
+    size_t offset;
+    const void *value;
+};
+
 struct weld_type {
     struct weld_bytes encoded;
     hid_t id; /* borrowed; also the memory type that reads it unconverted */
     H5T_class_t class;
     size_t size;
     bool has_reference;
+    const struct weld_type *base; /* of an array, a sequence or an enum */
+    size_t member_count;
+    const struct weld_member *members;
     size_t slot_count;
     const struct weld_slot *slots;
 };
@@ -36,6 +47,16 @@ static inline bool weld_type_is_plain(const struct weld_type *type)
 {
     return type->slot_count == 0;
 }
+
+static inline bool weld_type_is_number(const struct weld_type *type)
+{
+    return type->class == H5T_INTEGER || type->class == H5T_FLOAT;
+}
+
+/* For a type that h5weld made itself, which cannot fail. */
+const struct weld_type *weld_type_known(hid_t type);
+/* NULL if there is none. */
+const struct weld_member *weld_type_member(const struct weld_type *type, const char *name);
 
 /* Both return NULL on failure. weld_type_decode takes any bytes safely. */
 const struct weld_type *weld_type_of(hid_t type, struct weld_error *err);

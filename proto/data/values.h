@@ -22,7 +22,13 @@ void weld_values_encode(GString *out, const struct weld_type *type, const void *
 void *weld_values_decode(const struct weld_type *type, struct weld_bytes encoded, size_t count,
                          struct weld_arena *arena, struct weld_error *err);
 
+/* The encoded form, in ARENA. */
+struct weld_bytes weld_values_kept(struct weld_arena *arena, const struct weld_type *type,
+                                   const void *live, size_t count);
+
 /* SLOT may be unaligned. */
+const char *weld_string_at(const void *slot);
+hvl_t weld_sequence_at(const void *slot);
 const struct weld_reference *weld_reference_at(const void *slot);
 void weld_reference_store(void *slot, const struct weld_reference *reference);
 

@@ -28,8 +28,8 @@ enum weld_kind {
     /* A committed type: id, parent, name, type; number: weld_order flags. */
     WELD_TYPE,
     /* id, parent, name, dataset; other: id of its committed type, or none; payload: its mappings,
-     * if virtual. WELD_SHARED says that other readers will send WELD_CHUNK or WELD_BLOCK for it.
-     * WELD_WHOLE says that every element will be written, so that none need be filled first. */
+     * if virtual. WELD_SHARED says that other readers will send WELD_CHUNK or WELD_BLOCK for it,
+     * with that flag. */
     WELD_DATASET,
     /* Gives id to the existing object `name` in parent. Follows no external link. */
     WELD_FIND,
@@ -45,10 +45,11 @@ enum weld_kind {
      * and the first writer enters them in the index at WELD_JOIN. */
     WELD_CHUNK,
     /* Part of a contiguous or compact dataset of plain type, one run in row-major order:
-     * id, rank, start, count, number (the run's offset in bytes), payload. */
+     * id, number (the run's offset in bytes), payload. Nothing is filled first, so a new dataset
+     * gets all of its blocks or none. */
     WELD_BLOCK,
-    /* A box through H5Dwrite: id, rank, start, count, payload (encoded values). References resolve
-     * from the root, or, if parent is set, from there, less the first `number` bytes of each path. */
+    /* A box through H5Dwrite: id, rank, start, count, payload (encoded values). References are
+     * paths from the root, so they come last. */
     WELD_VALUES,
     WELD_LINK_HARD,     /* parent, name; id: the target */
     WELD_LINK_SOFT,     /* parent, name, text */
@@ -88,13 +89,12 @@ enum weld_flag {
     WELD_LOOK = 1 << 2,
     WELD_IN_PLACE = 1 << 3,
     WELD_SHARED = 1 << 4,
-    WELD_WHOLE = 1 << 5,
+    WELD_UTF8_NAME = 1 << 5, /* on any message that names a link */
     WELD_EMPTY = 1 << 6,
     WELD_EXISTING = 1 << 7,
     WELD_REPLACE = 1 << 8,
     WELD_KEEP = 1 << 9,
     WELD_SEALED = 1 << 10,
-    WELD_UTF8_NAME = 1 << 11, /* on any message that names a link */
 };
 
 /* All pointers are borrowed. Fields that a kind does not use are zero. */
@@ -138,7 +138,6 @@ struct weld_format {
     uint64_t user_block_bytes; /* 0, or a power of two from 512 */
     unsigned root_order;       /* weld_order flags */
     bool keep_free_space;      /* for an output whose chunks will be replaced; needs one writer */
-    uint64_t expected_bytes;   /* a guess at the size, for choosing extents */
     uint64_t align_bytes;      /* 0: the file system's preferred size */
 };
 

@@ -1,0 +1,27 @@
+/* The HDF5 settings that all of h5weld shares. */
+#include "proto/base/hdf5.h"
+
+void weld_hdf5_start(void)
+{
+    H5dont_atexit();
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+hid_t weld_hdf5_access_list(size_t cache_bytes)
+{
+    hid_t list = H5Pcreate(H5P_FILE_ACCESS);
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    H5Pget_mdc_config(list, &cache);
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = cache_bytes;
+    /* It grows only for an entry that would not fit, such as the names of a huge group. */
+    cache.max_size = (size_t)128 << 20;
+    cache.incr_mode = H5C_incr__threshold;
+    cache.lower_hr_threshold = 0;
+    cache.flash_incr_mode = H5C_flash_incr__add_space;
+    cache.flash_multiple = 2;
+    cache.decr_mode = H5C_decr__off;
+    H5Pset_mdc_config(list, &cache);
+    H5Pset_cache(list, 0, 1, 0, 1);
+    return list;
+}
