@@ -11,7 +11,7 @@ pkg_search_module(hdf5 REQUIRED IMPORTED_TARGET ${H5WELD_HDF5_PC})
 
 add_library(weld_dependencies INTERFACE)
 target_include_directories(weld_dependencies SYSTEM INTERFACE ${hdf5_INCLUDE_DIRS})
-target_compile_definitions(weld_dependencies INTERFACE H5_USE_110_API)
+target_compile_definitions(weld_dependencies INTERFACE H5_USE_110_API H5Dread_chunk_vers=1)
 target_link_libraries(weld_dependencies INTERFACE PkgConfig::packages Threads::Threads m ${CMAKE_DL_LIBS})
 
 # As a dependency of the core, the chosen HDF5 follows it on the link line.

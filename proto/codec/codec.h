@@ -10,6 +10,9 @@ struct weld_codec;
  * be used on any one thread at a time. Others go through HDF5's pipeline, on HDF5's thread. */
 bool weld_codec_is_native(const struct weld_pipeline *pipeline);
 
+/* Fails, naming the filter, if one is not installed. */
+bool weld_codec_can_run(const struct weld_pipeline *pipeline, struct weld_error *err);
+
 /* For a chunked dataset of plain type. NULL on failure, as when a filter is not installed. */
 struct weld_codec *weld_codec_open(const struct weld_dataset *dataset, struct weld_error *err);
 void weld_codec_close(struct weld_codec *codec);

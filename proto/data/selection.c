@@ -105,15 +105,11 @@ static GString *get_escaped(struct weld_cursor *in)
     return text;
 }
 
-bool weld_mappings_apply(struct weld_bytes mappings, hid_t dcpl, hid_t space, weld_source_fn *allow,
-                         void *context, struct weld_error *err)
+bool weld_mappings_apply(struct weld_bytes mappings, hid_t dcpl, hid_t space, struct weld_error *err)
 {
     struct weld_cursor in = weld_cursor_on(mappings);
     weld_hid place = H5Scopy(space);
     while (weld_cursor_more(&in)) {
-        struct weld_cursor names = in;
-        if (!allow(context, weld_get_text(&names), err))
-            return false;
         g_autoptr(GString) file = get_escaped(&in);
         g_autoptr(GString) path = get_escaped(&in);
         hsize_t dims[WELD_MAX_RANK];

@@ -22,10 +22,7 @@ struct weld_mapping {
 
 /* Mappings are put one after another. */
 void weld_put_mapping(GString *out, const struct weld_mapping *mapping);
-/* Adds them all to DCPL, for a dataset of dataspace SPACE, if ALLOW accepts each one's file. Takes
- * any bytes safely. */
-typedef bool weld_source_fn(void *context, const char *file, struct weld_error *err);
-bool weld_mappings_apply(struct weld_bytes mappings, hid_t dcpl, hid_t space, weld_source_fn *allow,
-                         void *context, struct weld_error *err);
+/* Adds them all to DCPL, for a dataset of dataspace SPACE. Takes any bytes safely. */
+bool weld_mappings_apply(struct weld_bytes mappings, hid_t dcpl, hid_t space, struct weld_error *err);
 
 #endif

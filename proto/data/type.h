@@ -14,6 +14,14 @@ enum weld_slot_kind {
     WELD_SLOT_ANY_REFERENCE /* H5R_ref_t, from HDF5 1.12 */
 };
 
+/* HDF5 1.10 opens such references only as drafts of 1.12 stored them, and cannot follow them. They
+ * are then handled in their stored form: a kind, flags, and an address or a heap entry. */
+#if H5_VERSION_GE(1, 12, 0)
+enum { WELD_ANY_REFERENCE_BYTES = H5R_REF_BUF_SIZE };
+#else
+enum { WELD_ANY_REFERENCE_BYTES = 18, WELD_DRAFT_OBJECT = 2 };
+#endif
+
 /* COUNT places in an element, STRIDE bytes apart, whose stored bytes are file addresses. */
 struct weld_slot {
     enum weld_slot_kind kind;

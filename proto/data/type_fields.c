@@ -183,9 +183,11 @@ static hid_t get_reference(struct weld_cursor *in)
         return H5Tcopy(H5T_STD_REF_OBJ);
     case WELD_SLOT_REGION_REFERENCE:
         return H5Tcopy(H5T_STD_REF_DSETREG);
+case WELD_SLOT_ANY_REFERENCE:
 #if H5_VERSION_GE(1, 12, 0)
-    case WELD_SLOT_ANY_REFERENCE:
         return H5Tcopy(H5T_STD_REF);
+#else
+        return H5Tdecode((unsigned char[]){3, 0, 0x17, 2, 0, 0, WELD_ANY_REFERENCE_BYTES, 0, 0, 0});
 #endif
     default:
         return H5I_INVALID_HID;

@@ -6,7 +6,7 @@
 static size_t slot_bytes(enum weld_slot_kind kind)
 {
     static const size_t sizes[] = {sizeof(char *), sizeof(hvl_t), sizeof(hobj_ref_t),
-                                   sizeof(hdset_reg_ref_t), 64};
+                                   sizeof(hdset_reg_ref_t), WELD_ANY_REFERENCE_BYTES};
     return sizes[kind];
 }
 
@@ -50,6 +50,7 @@ static void encode_slot(GString *out, const struct weld_slot *slot, const char *
         if (reference) {
             weld_put_text(out, reference->attribute);
             weld_put_bytes(out, reference->region);
+            weld_put_bytes(out, reference->draft);
         }
     }
 }
@@ -94,6 +95,7 @@ static void decode_slot(struct weld_cursor *in, const struct weld_slot *slot, ch
         reference->path = text;
         reference->attribute = weld_get_text_or_null(in);
         reference->region = weld_get_bytes(in);
+        reference->draft = weld_get_bytes(in);
         weld_reference_store(place, reference);
     }
 }

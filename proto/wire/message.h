@@ -67,8 +67,7 @@ enum weld_kind {
     WELD_JOIN,
     /* (L) payload, and zeros after it. */
     WELD_USER_BLOCK,
-    /* (L) Stores payload as an unnamed 1-D dataset of bytes. If `number` is not 0, it is the address
-     * of an earlier one, which is released. Reply: the new address, a uint. */
+    /* (L) Stores payload as an unnamed 1-D dataset of bytes. Reply: its address, a uint. */
     WELD_UNNAMED,
     /* (L) Closes the file in HDF5. The result can now be read, but is not yet committed. Reply: its
      * size, a uint. */

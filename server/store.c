@@ -1,0 +1,195 @@
+/* The output's bytes, as one writer sees them. */
+#include "server/store.h"
+#include "proto/base/activity.h"
+#include "proto/base/io.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    PAGE_BYTES = 4096,
+    LARGE_BYTES = 96 << 10,
+    MOST_EXTENT_BYTES = 2 << 20,
+    END_OF_FILE_COUNTER = 0,
+};
+
+static uint64_t round_up(uint64_t size, uint64_t unit)
+{
+    return (size + unit - 1) / unit * unit;
+}
+
+void weld_store_init(struct weld_store *store, int fd, struct weld_team *team, struct weld_redo *redo,
+                     const struct weld_format *format)
+{
+    *store = (struct weld_store){.fd = fd, .team = team, .redo = redo,
+                                 .leases = !redo && !format->keep_free_space,
+                                 .user_block_bytes = format->user_block_bytes,
+                                 .granule_bytes = 1, .large_bytes = LARGE_BYTES};
+    struct stat about = {.st_blksize = PAGE_BYTES};
+    fstat(fd, &about);
+    store->align_bytes = format->align_bytes ? format->align_bytes : (uint64_t)about.st_blksize;
+    /* Writers may share a page, which wastes no byte; they must not share a stripe. */
+    if (format->align_bytes || store->align_bytes > PAGE_BYTES) {
+        store->granule_bytes = store->align_bytes;
+        store->large_bytes = MAX(LARGE_BYTES, store->align_bytes * (format->align_bytes ? 1 : 4));
+    }
+}
+
+void weld_store_fini(struct weld_store *store)
+{
+    g_clear_pointer(&store->superblock.bytes, g_free);
+    for (int i = 0; i < 2 * WELD_HELD_EXTENTS; i++)
+        g_clear_pointer(&store->held[i % 2][i / 2].bytes, g_free);
+}
+
+static void write_call(struct weld_store *store, const void *data, size_t size, uint64_t address)
+{
+    if (store->failure || size == 0)
+        return;
+    struct weld_counters *counters = &store->team->counters;
+    uint64_t started_ns = weld_now_ns();
+    bool logged = store->redo && address < store->redo->old_bytes;
+    if (!(logged ? weld_redo_write(store->redo, data, size, address) : weld_write_at(store->fd, data, size, address)))
+        store->failure = errno;
+    /* Start the disk now, so that the last sync finds little to do. The last page may yet change. */
+    if (!logged && size >= LARGE_BYTES)
+        sync_file_range(store->fd, (off_t)address, (off_t)(size - (address + size) % PAGE_BYTES), SYNC_FILE_RANGE_WRITE);
+    counters->disk_ns += weld_now_ns() - started_ns;
+    counters->bytes_written += size;
+    weld_count_size(counters->write_sizes, size);
+}
+
+static void write_out(struct weld_store *store, const char *data, size_t size, uint64_t address)
+{
+    size_t head = 0;
+    if (store->redo && address < store->redo->old_bytes)
+        head = MIN(size, store->redo->old_bytes - address);
+    else if (size >= MAX(LARGE_BYTES, store->align_bytes))
+        head = round_up(address, store->align_bytes) - address;
+    write_call(store, data, head, address);
+    write_call(store, data + head, size - head, address + head);
+}
+
+static void release(struct weld_store *store, struct weld_extent *extent)
+{
+    if (extent->bytes)
+        write_out(store, extent->bytes, extent->used, extent->start);
+    g_free(extent->bytes);
+    *extent = (struct weld_extent){0};
+}
+
+static uint64_t lease(struct weld_store *store, uint64_t size)
+{
+    struct weld_error err;
+    uint64_t start = store->end;
+    if (!weld_team_add(store->team, END_OF_FILE_COUNTER, round_up(size, store->granule_bytes), &start, &err))
+        store->failure = ECANCELED;
+    return start;
+}
+
+static struct weld_extent *hold(struct weld_store *store, bool raw, uint64_t start, uint64_t size)
+{
+    struct weld_extent *held = store->held[raw];
+    release(store, &held[WELD_HELD_EXTENTS - 1]);
+    memmove(held + 1, held, (WELD_HELD_EXTENTS - 1) * sizeof *held);
+    held[0] = (struct weld_extent){.start = start, .size = size, .bytes = g_malloc(size)};
+    return held;
+}
+
+static uint64_t take(struct weld_extent *extent, uint64_t size)
+{
+    memset(extent->bytes + extent->used, 0, size);
+    extent->used += size;
+    return extent->start + extent->used - size;
+}
+
+static uint64_t allocate_superblock(struct weld_store *store, uint64_t size)
+{
+    uint64_t at = store->user_block_bytes;
+    store->packed_bytes[false] = size;
+    if (store->team->rank > 0) {
+        store->superblock = (struct weld_extent){at, size, size, g_malloc0(size)};
+        return at;
+    }
+    uint64_t end = round_up(at + PAGE_BYTES, store->granule_bytes);
+    lease(store, end);
+    return take(hold(store, false, at, end - at), size);
+}
+
+static uint64_t allocate_leased(struct weld_store *store, bool raw, uint64_t size)
+{
+    if (store->packed_bytes[false] == 0)
+        return allocate_superblock(store, size);
+    if (size >= store->large_bytes)
+        return lease(store, size);
+    store->packed_bytes[raw] += size;
+    for (struct weld_extent *extent = store->held[raw] + WELD_HELD_EXTENTS; extent-- > store->held[raw];)
+        if (extent->size - extent->used >= size && extent->bytes)
+            return take(extent, size);
+    /* Extents grow with the output, so that a small one stays small. */
+    uint64_t wanted = MAX(size, MIN(store->packed_bytes[raw] / 4, MOST_EXTENT_BYTES));
+    wanted = round_up(round_up(wanted, PAGE_BYTES), store->granule_bytes);
+    return take(hold(store, raw, lease(store, wanted), wanted), size);
+}
+
+uint64_t weld_store_allocate(struct weld_store *store, bool raw, uint64_t size)
+{
+    uint64_t address = store->leases ? allocate_leased(store, raw, size) : store->end;
+    store->end = MAX(store->end, address + size);
+    return address;
+}
+
+/* The memory that holds ADDRESS, or NULL. Shortens *SIZE to the next border of a held extent: HDF5
+ * joins freed space across them. */
+static char *find_held(struct weld_store *store, uint64_t address, size_t *size)
+{
+    for (int i = 0; i <= 2 * WELD_HELD_EXTENTS; i++) {
+        struct weld_extent *extent = i < 2 * WELD_HELD_EXTENTS ? &store->held[i % 2][i / 2] : &store->superblock;
+        if (extent->start > address) {
+            *size = MIN(*size, extent->start - address);
+        } else if (address < extent->start + extent->used) {
+            *size = MIN(*size, extent->start + extent->used - address);
+            return extent->bytes + (address - extent->start);
+        }
+    }
+    return NULL;
+}
+
+void weld_store_write(struct weld_store *store, const void *data, size_t size, uint64_t address)
+{
+    weld_activity_step();
+    for (size_t done = 0, part; done < size; done += part) {
+        part = size - done;
+        char *held = find_held(store, address + done, &part);
+        if (held)
+            memcpy(held, (const char *)data + done, part);
+        else
+            write_out(store, (const char *)data + done, part, address + done);
+    }
+}
+
+void weld_store_read(struct weld_store *store, void *out, size_t size, uint64_t address)
+{
+    for (size_t part; size > 0; size -= part, address += part, out = (char *)out + part) {
+        part = size;
+        const char *held = find_held(store, address, &part);
+        bool ok = true;
+        if (held) {
+            memcpy(out, held, part);
+        } else if (store->redo && address < store->redo->old_bytes) {
+            part = MIN(part, store->redo->old_bytes - address);
+            ok = weld_redo_read(store->redo, out, part, address);
+        } else {
+            ok = weld_read_at(store->fd, memset(out, 0, part), part, address) >= 0;
+        }
+        if (!ok && !store->failure)
+            store->failure = errno;
+    }
+}
+
+void weld_store_flush(struct weld_store *store)
+{
+    for (int i = 0; i < 2 * WELD_HELD_EXTENTS; i++)
+        release(store, &store->held[i % 2][i / 2]);
+}
