@@ -6,16 +6,16 @@
 #include "proto/wire/sink.h"
 
 struct weld_progress {
-    const char *state;
-    struct weld_counters counters; /* of all members together */
+    char state[32];
+    struct weld_counters counters; /* of all readers together */
     int readers, writers;
+    double seconds;
 };
 
 struct weld_launch {
     int processes, writers; /* 0: the default */
     uint64_t buffer_bytes;
-    bool one_writer;            /* the job appends, or only looks */
-    bool metadata_bound;        /* writers will have as much to do as readers */
+    bool one_writer;            /* the job appends */
     const char *to, *key_file;  /* a daemon, or NULL */
     const char *status_address; /* or NULL */
     const char *output;
@@ -37,5 +37,8 @@ struct weld_launch {
 /* Under mpiexec or srun this process is one rank of the job; otherwise it starts children. Handles
  * signals and crashes, leaves no temporary file, and returns the exit status. */
 int weld_launch_run(const struct weld_launch *launch);
+
+/* False in all ranks of an MPI job but the first, which alone speaks to the user. */
+bool weld_launch_speaks(void);
 
 #endif

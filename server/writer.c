@@ -189,7 +189,7 @@ static bool commit(struct seat *seat, const struct weld_message *message G_GNUC_
     struct weld_writer *writer = seat->writer;
     uint64_t started_ns = weld_now_ns();
     writer->phase = DONE;
-    if (!weld_claim_commit(&writer->claim, writer->objects.driver.store.end, err))
+    if (!weld_team_hold_signals(writer->team, err) || !weld_claim_commit(&writer->claim, writer->objects.driver.store.end, err))
         return false;
     weld_claim_release(&writer->claim);
     writer->team->counters.disk_ns += weld_now_ns() - started_ns;

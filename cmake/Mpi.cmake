@@ -1,0 +1,13 @@
+# The MPI module, which the program and the library load only when they need it.
+option(H5WELD_MPI "Build the MPI module if MPI is found" ON)
+if(H5WELD_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+if(H5WELD_MPI AND MPI_C_FOUND)
+  file(GLOB mpi_sources CONFIGURE_DEPENDS launch/mpi/*.c)
+  add_library(h5weld_mpi MODULE ${mpi_sources})
+  target_include_directories(h5weld_mpi PRIVATE . include ${packages_INCLUDE_DIRS})
+  target_compile_definitions(h5weld_mpi PRIVATE _GNU_SOURCE)
+  target_link_libraries(h5weld_mpi PRIVATE MPI::MPI_C PkgConfig::packages)
+  install(TARGETS h5weld_mpi DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
