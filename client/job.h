@@ -28,13 +28,27 @@ struct weld_job {
     struct weld_input *old_output; /* or NULL */
     struct weld_opened opened;
     struct weld_provenance *provenance;
+    bool output_is_listed; /* it was among the inputs, and has been taken out */
 
     struct weld_node *root;
+    GHashTable *objects; /* see weld_tree_object */
+    GPtrArray *removed;  /* nodes that were taken out of the tree */
     bool netcdf;   /* some input is netCDF-4 */
     bool in_place; /* the old output is extended */
     GPtrArray *conflicts;
     struct weld_outcome outcome;
 };
+
+static inline struct weld_input *weld_job_input(const struct weld_job *job, size_t index)
+{
+    return job->inputs->pdata[index];
+}
+
+/* Whether it has been refused. */
+static inline bool weld_job_has_conflicts(const struct weld_job *job)
+{
+    return job->conflicts->len > 0;
+}
 
 /* Runs the whole job in one reader, as weld_launch's `read`. BRIEF is an encoded input list. */
 bool weld_job_run(const struct weld_options *options, struct weld_bytes brief,

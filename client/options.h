@@ -46,6 +46,9 @@ struct weld_numbers {
     hsize_t values[WELD_MAX_RANK];
 };
 
+/* By weld_job_kind, ending with NULL. */
+extern const char *const weld_job_names[];
+
 struct weld_options {
     enum weld_job_kind job;
     const char *output;
@@ -76,5 +79,11 @@ struct weld_options {
     const char *compress;
     uint64_t align_bytes;
 };
+
+/* The dataset that --sort names, or NULL. */
+static inline const char *weld_options_sort_path(const struct weld_options *options)
+{
+    return options->sort && !g_str_equal(options->sort, "given") && !g_str_equal(options->sort, "name") ? options->sort : NULL;
+}
 
 #endif

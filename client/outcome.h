@@ -12,6 +12,7 @@ struct weld_outcome {
     uint64_t inputs, output_bytes;
     bool unchanged;   /* every input was already in the output */
     GPtrArray *notes; /* of char *: one line each, for the summary */
+    GHashTable *noted;
     GArray *recoded;  /* of struct weld_recoded */
     GString *plan;    /* of a dry run, for standard output */
     char *refusal;    /* a dry run's first conflict: print the plan, then fail with this */
@@ -19,6 +20,8 @@ struct weld_outcome {
 
 void weld_outcome_init(struct weld_outcome *outcome);
 void weld_outcome_fini(struct weld_outcome *outcome);
+/* Takes over NOTE. One that is there already is dropped. */
+void weld_outcome_add_note(struct weld_outcome *outcome, char *note);
 void weld_outcome_add_recoded(struct weld_outcome *outcome, const char *path, const char *reason);
 void weld_put_outcome(GString *out, const struct weld_outcome *outcome);
 /* Adds the notes and recoded datasets to those that OUTCOME has, and sets the rest if given. */

@@ -2,6 +2,7 @@
 #include "server/structure.h"
 #include "proto/codec/plugins.h"
 #include "proto/data/selection.h"
+#include "proto/data/user_link.h"
 #include <string.h>
 
 /* Where a message puts something. `group` is 0 for an object that has no name yet. */
@@ -142,19 +143,12 @@ static bool link_hard(struct weld_objects *objects, const struct weld_message *m
     return was_open || weld_objects_release(objects, target, true, err);
 }
 
-static hid_t lead_nowhere(const char *name G_GNUC_UNUSED, hid_t group G_GNUC_UNUSED, const void *data G_GNUC_UNUSED,
-                          size_t size G_GNUC_UNUSED, hid_t access G_GNUC_UNUSED, hid_t transfer G_GNUC_UNUSED)
-{
-    return H5I_INVALID_HID;
-}
-
 static herr_t link_user(const struct weld_message *message, struct place place)
 {
-    H5L_class_t class = {.version = H5L_LINK_CLASS_T_VERS, .id = (H5L_type_t)(message->number & 255), .trav_func = lead_nowhere};
-    if (class.id <= H5L_TYPE_EXTERNAL || message->payload.size > UINT16_MAX ||
-        (H5Lis_registered(class.id) <= 0 && H5Lregister(&class) < 0))
+    H5L_type_t class = (H5L_type_t)(message->number & H5L_TYPE_MAX);
+    if (message->payload.size > UINT16_MAX || !weld_user_link_register(class))
         return -1;
-    return H5Lcreate_ud(place.group, message->name, class.id, message->payload.data, message->payload.size, place.link_list, H5P_DEFAULT);
+    return H5Lcreate_ud(place.group, message->name, class, message->payload.data, message->payload.size, place.link_list, H5P_DEFAULT);
 }
 
 bool weld_apply_link(struct weld_objects *objects, const struct weld_message *message, struct weld_error *err)

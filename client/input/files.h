@@ -4,45 +4,45 @@
 
 #include "client/input/input.h"
 #include "proto/base/counters.h"
+#include "proto/data/values.h"
 
-struct weld_files;
+/* Adapts a reference that was read from INPUT to the plan; it may set *REFERENCE to NULL. */
+typedef bool weld_place_fn(void *context, const struct weld_input *input, const struct weld_reference **reference,
+                           struct weld_arena *arena, struct weld_error *err);
 
-/* Reads are counted in COUNTERS. */
-struct weld_files *weld_files_open(struct weld_counters *counters);
+struct weld_files {
+    struct weld_counters *counters;
+    /* How many it keeps open. A caller may hold objects in as many more. */
+    size_t most_open;
+    weld_place_fn *place; /* or NULL */
+    void *place_context;
+
+    GQueue recent;
+    GHashTable *open, *linked;
+    struct weld_arena arena;
+    const struct weld_input *mapped; /* whose objects `paths` gives by address */
+    GHashTable *paths;
+};
+
+/* Reads are counted in COUNTERS. Open files take about MEMORY_BYTES at most. */
+struct weld_files *weld_files_open(struct weld_counters *counters, uint64_t memory_bytes);
 void weld_files_close(struct weld_files *files);
 
 /* The input's file, borrowed until the next call here; negative on failure. An object opened in it
  * keeps the file open, and holds a descriptor, until it is closed. Errors name the file. */
-hid_t weld_files_get(struct weld_files *files, const struct weld_input *input,
-                     struct weld_error *err);
-/* How many files a caller may keep open in that way, besides those cached here. */
-size_t weld_files_spare(const struct weld_files *files);
+hid_t weld_files_get(struct weld_files *files, const struct weld_input *input, struct weld_error *err);
 /* Closes the input now, if it is open. */
 void weld_files_forget(struct weld_files *files, const struct weld_input *input);
 
-/* Opens a dataset, for the caller to close. External storage is found beside the file, and
- * checked. Errors name the file and the path. */
-hid_t weld_files_dataset(struct weld_files *files, const struct weld_input *input, const char *path,
+/* Opens a dataset, for the caller to close. With EXTERNAL, its raw files are found and checked.
+ * Errors name the file and the path. */
+hid_t weld_files_dataset(struct weld_files *files, const struct weld_input *input, const char *path, bool external,
                          struct weld_error *err);
 
-/* SIZE bytes at OFFSET from the file's first byte. Fewer is an error. */
-bool weld_files_read(struct weld_files *files, const struct weld_input *input, uint64_t offset,
-                     size_t size, void *out, struct weld_error *err);
-
 /* The file that an external link or virtual mapping in FROM calls NAME: relative to FROM's folder,
- * and "." for FROM itself. The same file gives the same pointer. NULL if it is not there. */
-const struct weld_input *weld_files_linked(struct weld_files *files, const struct weld_input *from,
-                                           const char *name, struct weld_error *err);
-
-/* H5Dread of the selection FILE_SPACE, as COUNT live values (proto/data/values.h) of TYPE. TYPE is
- * the dataset's own or has some of its members. What the values point to goes in ARENA. */
-bool weld_files_values(struct weld_files *files, const struct weld_input *input, hid_t dataset,
-                       const struct weld_type *type, hid_t file_space, size_t count, void *live,
-                       struct weld_arena *arena, struct weld_error *err);
-
-/* All attributes of an open object, in ARENA. ORDER is its weld_order flags. */
-bool weld_files_attributes(struct weld_files *files, const struct weld_input *input, hid_t object,
-                           unsigned order, struct weld_attributes *list, struct weld_arena *arena,
-                           struct weld_error *err);
+ * and "." for FROM itself. Its object ROOT, or its root if that is NULL, goes to NEST. The same
+ * arguments give the same pointer. NULL if the file is not there. */
+const struct weld_input *weld_files_linked(struct weld_files *files, const struct weld_input *from, const char *name,
+                                           const char *nest, const char *root);
 
 #endif

@@ -1,23 +1,21 @@
-/* From the command line's files, directories and lists to the names of a job's inputs. */
+/* From the command line's files, directories and lists to a job's inputs. */
 #ifndef WELD_LIST_H
 #define WELD_LIST_H
 
 #include "client/job.h"
 
-/* Puts the inputs, in order, into BRIEF. Calls no HDF5. FROM is the --from list or NULL. IS_SCRATCH
- * tells h5weld's own temporary files. Sets *COUNT and *TOTAL_BYTES. */
-bool weld_list_inputs(const struct weld_options *options, const GPtrArray *arguments,
-                      const char *from, bool (*is_scratch)(const char *base_name), GString *brief,
-                      size_t *count, uint64_t *total_bytes, struct weld_error *err);
+struct weld_listing {
+    const struct weld_options *options;
+    bool (*is_scratch)(const char *base_name); /* tells h5weld's own temporary files */
+    size_t count;                              /* these two are results */
+    uint64_t total_bytes;
+};
 
-/* Fills job->inputs from BRIEF: path, nest, index and size. Adds the listing's notes. */
-bool weld_list_unpack(struct weld_job *job, struct weld_bytes brief, struct weld_error *err);
+/* Puts the inputs, in order, into BRIEF. Calls no HDF5. FROM is the --from list or NULL. */
+bool weld_list_inputs(struct weld_listing *listing, const GPtrArray *arguments, const char *from, GString *brief,
+                      struct weld_error *err);
 
-/* As strcmp, with runs of digits compared as numbers. */
-int weld_natural_compare(const char *a, const char *b);
-
-/* For jobs where order alone places the data: a conflict if the names come as a shell sorts them
- * (f1 f10 f2) and --sort is not given. */
-void weld_list_check_order(struct weld_job *job);
+/* Fills job->inputs from BRIEF, and adds the listing's notes. */
+void weld_list_unpack(struct weld_job *job, struct weld_bytes brief);
 
 #endif

@@ -8,9 +8,10 @@ bool weld_origin_is_scale(const struct weld_origin *origin);
 /* A netCDF dimension without a variable: it has a length and no values. */
 bool weld_origin_is_placeholder(const struct weld_origin *origin);
 
-/* The node of the scale on AXIS of an origin of NODE, or NULL. A scale is its own, on axis 0. */
-struct weld_node *weld_origin_scale(struct weld_node *node, const struct weld_origin *origin,
-                                    int axis);
+/* Sets the node of the scale on each axis of an origin of NODE, or NULL. A scale is its own, on axis 0. */
+void weld_origin_scales(struct weld_node *node, const struct weld_origin *origin, struct weld_node *scales[WELD_MAX_RANK]);
+/* The scale that has netCDF's dimension ID in INPUT, as NODE sees it; or NULL. */
+struct weld_node *weld_scale_by_id(const struct weld_node *node, const struct weld_input *input, int64_t id);
 
 /* Whether the dataset is a scale, or is named by a `coordinates`, `bounds`, `climatology` or
  * `grid_mapping` attribute. The set, of nodes, is for the caller to unref. */
@@ -22,10 +23,11 @@ void weld_node_coordinates(struct weld_node *node, GPtrArray *nodes);
  * The scales' lists of users, and netCDF's dimension ids, follow by themselves. */
 void weld_node_set_scales(struct weld_job *job, struct weld_node *node,
                           struct weld_node *const *scales);
-/* Makes a new dataset a scale. With PLACEHOLDER, a netCDF dimension without a variable. */
-void weld_node_make_scale(struct weld_job *job, struct weld_node *node, bool placeholder);
+/* Makes a new dataset a scale. */
+void weld_node_make_scale(struct weld_job *job, struct weld_node *node);
+bool weld_node_is_scale(const struct weld_node *node);
 
-/* Decides every scale's list of users. Runs after the job's planner. */
-bool weld_plan_scales(struct weld_job *job, struct weld_error *err);
+/* Plans a netCDF dimension that has no variable. */
+void weld_node_plan_placeholder(struct weld_job *job, struct weld_node *node, hsize_t length, bool unlimited);
 
 #endif
