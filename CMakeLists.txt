@@ -36,12 +36,13 @@ target_compile_definitions(weld_core PUBLIC _GNU_SOURCE H5WELD_VERSION="${PROJEC
 target_link_libraries(weld_core PUBLIC weld_dependencies)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
-if(cli_sources)
-  add_executable(h5weld ${cli_sources})
-  target_link_libraries(h5weld PRIVATE weld_core weld_hdf5_fastest)
-  # Filter plugins must call this program's HDF5, also when it is linked statically.
-  set_target_properties(h5weld PROPERTIES ENABLE_EXPORTS ON)
-endif()
+add_executable(h5weld ${cli_sources})
+target_link_libraries(h5weld PRIVATE weld_core weld_hdf5_fastest)
+# Filter plugins must call this program's HDF5, also when it is linked statically. The MPI module is
+# found through the run path.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(h5weld PROPERTIES ENABLE_EXPORTS ON BUILD_RPATH "$ORIGIN"
+                      INSTALL_RPATH "$ORIGIN/${bin_to_lib}" INSTALL_RPATH_USE_LINK_PATH ON)
 
 foreach(part Mpi Library Fortran Fuzz Install)
   include(cmake/${part}.cmake OPTIONAL)

@@ -50,7 +50,8 @@ static inline bool weld_job_has_conflicts(const struct weld_job *job)
     return job->conflicts->len > 0;
 }
 
-/* Runs the whole job in one reader, as weld_launch's `read`. BRIEF is an encoded input list. */
+/* Runs the whole job in one reader, as weld_launch's `read`, once in a process. BRIEF is an encoded
+ * input list. The leader's RESULT is the counters and the outcome. */
 bool weld_job_run(const struct weld_options *options, struct weld_bytes brief,
                   struct weld_team *team, struct weld_sink *sink, GString *result,
                   struct weld_error *err);

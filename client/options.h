@@ -35,6 +35,7 @@ struct weld_fill {
 };
 
 struct weld_slice {
+    const char *text;      /* as given */
     const char *dimension; /* or NULL, for `axis` */
     int axis;
     bool has_start, has_stop;

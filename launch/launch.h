@@ -9,6 +9,7 @@ struct weld_progress {
     char state[32];
     struct weld_counters counters; /* of all readers together */
     int readers, writers;
+    bool streamed; /* readers and writers are different processes */
     double seconds;
 };
 

@@ -182,6 +182,7 @@ void weld_supervisor_run(struct weld_supervisor *supervisor)
                           .fds = g_new0(struct pollfd, FIRST_WORKER + workers), .counters = g_new0(struct weld_counters, workers)};
     supervisor->progress.readers = supervisor->layout.readers;
     supervisor->progress.writers = supervisor->layout.writers;
+    supervisor->progress.streamed = !supervisor->layout.both;
     for (int i = 0; i < FIRST_WORKER + workers; i++)
         watch.fds[i] = (struct pollfd){.fd = i < FIRST_WORKER ? -1 : supervisor->workers[i - FIRST_WORKER].fd, .events = POLLIN};
     watch.fds[SIGNALS].fd = supervisor->signal_fd;

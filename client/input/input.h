@@ -13,7 +13,8 @@ struct weld_input {
 
     /* The output itself is read through its writer, as this host may not see the file. */
     struct weld_sink *through;
-    bool sealed; /* the result, rather than the old output */
+    bool sealed;    /* the result, rather than the old output */
+    bool is_result; /* it is being verified, so its references are taken as they are */
 
     /* Set by the scan. */
     bool netcdf;

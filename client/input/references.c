@@ -161,7 +161,7 @@ static bool translate(void *context, enum weld_slot_kind kind, void *slot, struc
     const char *path = address ? g_hash_table_lookup(files->paths, GSIZE_TO_POINTER(address)) : NULL;
     found.path = path ? weld_arena_text(translation->arena, path) : NULL;
     const struct weld_reference *reference = path ? weld_arena_copy(translation->arena, &found, sizeof found) : NULL;
-    if (reference && files->place && !translation->input->sealed &&
+    if (reference && files->place && !translation->input->is_result &&
         !files->place(files->place_context, translation->input, &reference, translation->arena, err))
         return false;
     weld_reference_store(slot, reference);

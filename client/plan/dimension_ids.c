@@ -30,6 +30,18 @@ static GHashTable *number_scales(struct weld_job *job)
     return ids;
 }
 
+/* netCDF silently crops a variable that is longer than its fixed dimension. */
+static void check_lengths(struct weld_job *job, const struct weld_node *node, struct weld_node *const *scales)
+{
+    const struct weld_dataset *dataset = &node->output->dataset;
+    for (int i = 0; node->origin_count > 1 && node->origins->input->netcdf && i < dataset->rank; i++) {
+        const struct weld_dataset *dimension = scales[i] && scales[i]->output ? &scales[i]->output->dataset : NULL;
+        if (dimension && dimension->max[0] != H5S_UNLIMITED && dimension->dims[0] != dataset->dims[i])
+            weld_conflict(job, "%s: %s would have length %llu along %s, which would have %llu; give both the same --rule", node->origins->input->path,
+                          node->path, (unsigned long long)dataset->dims[i], scales[i]->path, (unsigned long long)dimension->dims[0]);
+    }
+}
+
 static void renumber(struct weld_job *job, struct weld_node *node, GHashTable *ids)
 {
     const struct weld_origin *origin = node->origin_count ? node->origins : NULL;
@@ -42,6 +54,7 @@ static void renumber(struct weld_job *job, struct weld_node *node, GHashTable *i
         complete &= g_hash_table_contains(ids, scales[i]);
         numbers[i] = GPOINTER_TO_INT(g_hash_table_lookup(ids, scales[i]));
     }
+    check_lengths(job, node, scales);
     WELD_EACH_ORIGIN(each, node) {
         has_id |= weld_origin_attribute(each, DIMID) != NULL;
         has_list |= weld_origin_attribute(each, COORDINATES) != NULL;

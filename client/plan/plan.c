@@ -1,4 +1,5 @@
 /* Runs the steps of planning. */
+#include "client/plan/scales.h"
 #include "client/plan/steps.h"
 #include "proto/base/activity.h"
 
@@ -25,9 +26,11 @@ bool weld_plan(struct weld_job *job, struct weld_error *err)
     /* A dry run goes on, to show all conflicts at once. */
     if (job->inputs->len <= (job->old_output ? 1 : 0) || (weld_job_has_conflicts(job) && !job->options->dry_run))
         return true;
+    weld_plan_drop_table_indexes(job);
+    weld_tree_link_bounds(job->root);
     if (!weld_plan_order(job, err) || !planners[job->options->job](job, err))
         return false;
-    weld_plan_pytables(job);
+    weld_plan_describe_tables(job);
     job->files->place = weld_plan_place_reference;
     job->files->place_context = job;
     if ((!weld_job_has_conflicts(job) || job->options->dry_run) && !weld_plan_check_agreement(job, err))

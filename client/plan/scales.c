@@ -115,6 +115,20 @@ GHashTable *weld_tree_coordinates(struct weld_node *root)
     return coordinates;
 }
 
+void weld_tree_link_bounds(struct weld_node *root)
+{
+    g_autoptr(GPtrArray) named = g_ptr_array_new();
+    WELD_EACH_NODE(node, root) {
+        if (node->kind != WELD_NODE_DATASET || node->origin_count == 0)
+            continue;
+        g_ptr_array_set_size(named, 0);
+        add_named(node, weld_origin_attribute(node->origins, "bounds"), named);
+        add_named(node, weld_origin_attribute(node->origins, "climatology"), named);
+        for (guint i = 0; i < named->len; i++)
+            ((struct weld_node *)named->pdata[i])->bounds_of = node;
+    }
+}
+
 void weld_node_set_scales(struct weld_job *job, struct weld_node *node, struct weld_node *const *scales)
 {
     node->scales = weld_arena_copy(&job->arena, scales, node->output->dataset.rank * sizeof *scales);

@@ -19,6 +19,9 @@ GHashTable *weld_tree_coordinates(struct weld_node *root);
 /* Adds to NODES what NODE needs in those ways. */
 void weld_node_coordinates(struct weld_node *node, GPtrArray *nodes);
 
+/* Sets `bounds_of` on the nodes that are a coordinate's bounds. */
+void weld_tree_link_bounds(struct weld_node *root);
+
 /* For a dataset whose axes changed: sets the scale of each of its output's axes (NULL for none).
  * The scales' lists of users, and netCDF's dimension ids, follow by themselves. */
 void weld_node_set_scales(struct weld_job *job, struct weld_node *node,

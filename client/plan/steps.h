@@ -26,8 +26,10 @@ bool weld_plan_tile(struct weld_job *job, struct weld_error *err);
 bool weld_plan_sum(struct weld_job *job, struct weld_error *err);
 bool weld_plan_pack(struct weld_job *job, struct weld_error *err);
 
-/* Updates counts that describe what the job joined or cut, and drops stale indexes. */
-void weld_plan_pytables(struct weld_job *job);
+/* Before the job's planner, and after it: drops the indexes of tables that will change, and brings
+ * the attributes that describe them up to date. */
+void weld_plan_drop_table_indexes(struct weld_job *job);
+void weld_plan_describe_tables(struct weld_job *job);
 
 /* Reads and compares wherever pieces must agree, so that a mismatch is found before any writing.
  * Afterwards pieces that add nothing are gone, and no output combines by AGREE. */

@@ -21,16 +21,6 @@ struct weld_node *weld_tree_new(struct weld_job *job)
     return root;
 }
 
-void weld_tree_free(struct weld_node *root)
-{
-    WELD_EACH_CHILD(child, root)
-        weld_tree_free(child);
-    g_clear_pointer(&root->by_name, g_hash_table_unref);
-    g_clear_pointer(&root->decided, g_ptr_array_unref);
-    g_clear_pointer(&root->output, weld_output_fini);
-    g_clear_pointer(&root->origins, g_free);
-}
-
 struct weld_node *weld_node_child(const struct weld_node *parent, const char *name)
 {
     if (!parent)

@@ -55,11 +55,19 @@ struct weld_node {
     unsigned origin_count, origin_room;
     struct weld_origin *origins; /* in the order of job->inputs */
 
-    struct weld_output *output;        /* of a dataset: its planner sets it */
+    const struct weld_origin *chosen;  /* the one that a rule has picked, attributes and all */
+    const struct weld_node *bounds_of; /* the coordinate whose units it shares */
+    struct weld_output *output;         /* of a dataset: its planner sets it */
     struct weld_node **scales;         /* of each of its axes, if a planner has changed them */
     GPtrArray *decided;                /* attributes that a planner set or dropped; see below */
     struct weld_attributes attributes; /* the final ones, once weld_plan_attributes has run */
-    uint64_t id;                       /* set for execution */
+    
+    /* Set for execution. */
+    uint64_t id;
+    unsigned parts;
+    unsigned char order; /* weld_order flags */
+    bool prepared;       /* a dataset that the leader makes before the tasks begin */
+    bool linked;         /* the leader has given it its name */
 };
 
 #define WELD_EACH_ORIGIN(origin, node) \
@@ -73,7 +81,6 @@ struct weld_node {
 struct weld_node *weld_node_after(const struct weld_node *node, const struct weld_node *root);
 
 struct weld_node *weld_tree_new(struct weld_job *job);
-void weld_tree_free(struct weld_node *root);
 
 /* Finds or adds a child. */
 struct weld_node *weld_node_add(struct weld_job *job, struct weld_node *parent, const char *name, enum weld_node_kind kind);

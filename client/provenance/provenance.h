@@ -25,9 +25,8 @@ void weld_provenance_keep_user_block(struct weld_job *job, const struct weld_inp
 /* Leader only, after WELD_JOIN: stores the earlier jobs' record and this one's. */
 bool weld_provenance_store(struct weld_job *job, struct weld_error *err);
 
-/* The job that last wrote the old output, or NULL if that is unknown. */
-const char *weld_provenance_last_job(const struct weld_job *job);
-
-void weld_provenance_free(struct weld_provenance *provenance);
+/* Whether h5weld made all of the old output, and from how many inputs. */
+bool weld_provenance_tells_all(const struct weld_job *job);
+size_t weld_provenance_input_count(const struct weld_job *job);
 
 #endif

@@ -198,6 +198,14 @@ static bool is_missing(const struct weld_conversion *conversion, long double val
 
 static long double meaning_of(const struct weld_conversion *conversion, long double value)
 {
+    uint64_t bits = conversion->maps_bits ? (uint64_t)(int64_t)value : 0, taken = 0, given = 0;
+    for (size_t i = 0; bits && i < conversion->map_count; i++)
+        if (bits & (uint64_t)conversion->map[2 * i]) {
+            taken |= (uint64_t)conversion->map[2 * i];
+            given |= (uint64_t)conversion->map[2 * i + 1];
+        }
+    if (taken)
+        return (int64_t)((bits & ~taken) | given);
     for (size_t i = 0; i < conversion->map_count; i++)
         if (conversion->map[2 * i] == value)
             return conversion->map[2 * i + 1];

@@ -16,6 +16,7 @@ struct weld_conversion {
     long double lowest, highest; /* values outside are missing */
     size_t map_count;
     const long double *map; /* pairs: a flag's value, and its value in the output */
+    bool maps_bits;         /* each flag is one bit of a value */
     bool unpacks, in_single_precision;
     double scale, offset;
     long double shift;
