@@ -44,7 +44,9 @@ static haddr_t allocate(H5FD_t *file, H5FD_mem_t type, hid_t transfer UNUSED, hs
 static haddr_t get_end(const H5FD_t *file, H5FD_mem_t type UNUSED)
 {
     const struct weld_driver *driver = driver_of(file);
-    return driver->store.leases && driver->store.end && !driver->closing ? (haddr_t)1 << 60 : driver->store.end;
+    if (driver->store.leases && !driver->closing)
+        return driver->store.end ? (haddr_t)1 << 60 : file->base_addr;
+    return driver->store.end;
 }
 
 static herr_t set_end(H5FD_t *file, H5FD_mem_t type UNUSED, haddr_t address)
