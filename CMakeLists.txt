@@ -4,6 +4,7 @@ project(h5weld VERSION 0.1.0 LANGUAGES C
 
 option(H5WELD_WERROR "Treat warnings as errors" OFF)
 option(H5WELD_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(H5WELD_FORTRAN "Build the Fortran module if there is a compiler" ON)
 option(H5WELD_STATIC_HDF5 "Link the program to static HDF5 if there is one: it is faster" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -13,13 +14,24 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+add_compile_options(-Wall -Wextra -ffunction-sections
+                    "$<$<COMPILE_LANGUAGE:C>:-Wshadow;-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>")
 if(H5WELD_WERROR)
   add_compile_options(-Werror)
 endif()
 if(H5WELD_SANITIZE)
   add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  # The sanitizer calls dlopen itself, and only the old kind of run path reaches it.
+  add_link_options(-fsanitize=address,undefined LINKER:--disable-new-dtags)
+endif()
+
+if(H5WELD_FORTRAN)
+  include(CheckLanguage)
+  check_language(Fortran)
+  if(CMAKE_Fortran_COMPILER)
+    enable_language(Fortran)
+  endif()
 endif()
 
 include(GNUInstallDirs)
@@ -42,11 +54,13 @@ target_link_libraries(h5weld PRIVATE weld_core weld_hdf5_fastest)
 # found through the run path.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(h5weld PROPERTIES ENABLE_EXPORTS ON BUILD_RPATH "$ORIGIN"
-                      INSTALL_RPATH "$ORIGIN/${bin_to_lib}" INSTALL_RPATH_USE_LINK_PATH ON)
+                      INSTALL_RPATH "$ORIGIN/${bin_to_lib}" )
 
 foreach(part Mpi Library Fortran Fuzz Install)
-  include(cmake/${part}.cmake OPTIONAL)
+  include(cmake/${part}.cmake)
 endforeach()
 if(BUILD_TESTING)
+  add_subdirectory(examples)
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

@@ -86,7 +86,7 @@ static json_t *record_json(const struct weld_record *record)
 static void print_record(const struct weld_record *record, guint number)
 {
     g_autofree char *time = time_text(record->time_seconds);
-    weld_print_line(stdout, "job %u: %s, at %s, by h5weld %s%s", number, record->job, time, record->version, record->on_foreign_data ? ", added to a file from elsewhere" : "");
+    weld_print_line(stdout, "job %u: %s, at %s, by h5weld %s%s", number, record->job, time, record->version, record->on_foreign_data ? ", with data from elsewhere" : "");
     weld_print_line(stdout, "  command: %s", record->command);
     for (size_t i = 0; i < record->input_count; i++)
         weld_print_line(stdout, "  input: %s (%s)", record->inputs[i].name, weld_size_text((double)record->inputs[i].size_bytes).text);

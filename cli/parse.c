@@ -1,7 +1,7 @@
 /* Reads a command line by the table of options. */
 #include "cli/options.h"
 
-enum { DEFAULT_BUFFER_BYTES = 256 << 20, MOST_TYPOS = 3, LONGEST_NAME = 64, LONGEST_COMMAND = 1 << 16 };
+enum { MOST_TYPOS = 3, LONGEST_NAME = 64, LONGEST_COMMAND = 1 << 16 };
 
 static size_t edit_distance(const char *a, const char *b)
 {
@@ -133,7 +133,7 @@ static bool check(struct weld_command *command, struct weld_error *err)
 
 bool weld_command_parse(struct weld_command *command, char **argv, struct weld_error *err)
 {
-    *command = (struct weld_command){.arguments = g_ptr_array_new(), .buffer_bytes = DEFAULT_BUFFER_BYTES,
+    *command = (struct weld_command){.arguments = g_ptr_array_new(), .buffer_bytes = WELD_DEFAULT_BUFFER_BYTES,
                                      .job = {.command = quote(argv), .include = g_ptr_array_new(), .exclude = g_ptr_array_new(), .fields = g_ptr_array_new(),
                                              .aligned = g_ptr_array_new(), .rules = g_array_new(false, false, sizeof(struct weld_rule)),
                                              .fills = g_array_new(false, false, sizeof(struct weld_fill)), .slices = g_array_new(false, false, sizeof(struct weld_slice))}};

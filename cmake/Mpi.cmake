@@ -1,7 +1,7 @@
 # The MPI module, which the program and the library load only when they need it.
 option(H5WELD_MPI "Build the MPI module if MPI is found" ON)
 if(H5WELD_MPI)
-  find_package(MPI COMPONENTS C)
+  find_package(MPI)
 endif()
 if(H5WELD_MPI AND MPI_C_FOUND)
   file(GLOB mpi_sources CONFIGURE_DEPENDS launch/mpi/*.c)

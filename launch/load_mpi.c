@@ -5,10 +5,6 @@
 
 const struct weld_mpi *weld_mpi_load(struct weld_error *err)
 {
-    /* UCX would take over signals, and warn on standard output. */
-    g_setenv("UCX_ERROR_SIGNALS", "", false);
-    g_setenv("UCX_DEBUG_SIGNO", "0", false);
-    g_setenv("UCX_LOG_LEVEL", "error", false);
     void *module = dlopen("libh5weld_mpi.so", RTLD_NOW | RTLD_GLOBAL);
     const struct weld_mpi *mpi = module ? dlsym(module, "weld_mpi_module") : NULL;
     if (!mpi)

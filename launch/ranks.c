@@ -117,6 +117,10 @@ int weld_ranks_run(const struct weld_launch *launch, struct weld_ranks ranks)
     pid_t pid = 0;
     if (!first)
         add_end(&plumbing, supervisor.signal_fd, 0, SIGNAL_TAG);
+    /* UCX would take over signals, and warn on standard output. */
+    g_setenv("UCX_ERROR_SIGNALS", "", false);
+    g_setenv("UCX_DEBUG_SIGNO", "0", false);
+    g_setenv("UCX_LOG_LEVEL", "error", false);
     const struct weld_mpi *mpi = NULL;
     if (!start_worker(&plumbing, worker, &workers[0], &pid) || (first && !lay_hub(&plumbing, &supervisor)) ||
         !(mpi = weld_mpi_load(&err)) ||

@@ -136,7 +136,7 @@ static bool settle(struct weld_claim *claim, bool *changed, struct weld_error *e
     }
     *changed = earlier.begun;
     if (earlier.begun && (!(fd >= 0 && earlier.committed ? weld_redo_apply(&earlier) : undo(claim, &earlier)) ||
-                          ftruncate(earlier.log_fd, 0) != 0 || fdatasync(earlier.log_fd) != 0))
+                          (earlier.in_place && (ftruncate(earlier.log_fd, 0) != 0 || fdatasync(earlier.log_fd) != 0))))
         return weld_fail_errno(err, "recover");
     claim->redo.committed = false;
     return true;

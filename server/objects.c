@@ -1,13 +1,6 @@
 /* The objects that readers name by id. */
 #include "server/objects.h"
 
-static herr_t refuse_external_link(const char *parent_file G_GNUC_UNUSED, const char *group G_GNUC_UNUSED,
-                                   const char *file G_GNUC_UNUSED, const char *object G_GNUC_UNUSED,
-                                   unsigned *flags G_GNUC_UNUSED, hid_t access G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
-{
-    return -1;
-}
-
 static void free_object(void *data)
 {
     g_free(((struct weld_object *)data)->dataset);
@@ -21,10 +14,9 @@ bool weld_objects_open(struct weld_objects *objects, const struct weld_format *f
     objects->by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_object);
     objects->utf8_link = H5Pcreate(H5P_LINK_CREATE);
     objects->utf8_attribute = H5Pcreate(H5P_ATTRIBUTE_CREATE);
-    objects->no_external_links = H5Pcreate(H5P_LINK_ACCESS);
+    objects->no_external_links = weld_hdf5_own_links();
     H5Pset_char_encoding(objects->utf8_link, H5T_CSET_UTF8);
     H5Pset_char_encoding(objects->utf8_attribute, H5T_CSET_UTF8);
-    H5Pset_elink_cb(objects->no_external_links, refuse_external_link, NULL);
     hid_t root = H5Gopen2(objects->file, "/", H5P_DEFAULT);
     return root >= 0 ? weld_objects_add(objects, WELD_ROOT_ID, root, err) != NULL : weld_fail_hdf5(err, "open root group");
 }

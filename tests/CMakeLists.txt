@@ -12,6 +12,10 @@ foreach(source ${unit_sources})
   add_test(NAME ${name} COMMAND ${name} --timeout 120)
 endforeach()
 
+add_library(faults MODULE server/faults.c)
+target_compile_definitions(faults PRIVATE _GNU_SOURCE)
+set_target_properties(faults PROPERTIES COMPILE_OPTIONS -Wall LINK_OPTIONS "")
+
 # Debian's own interpreter is the one that has its h5py and netCDF4.
 find_program(H5WELD_PYTHON python3 HINTS /usr/bin REQUIRED)
 add_test(NAME end_to_end COMMAND ${H5WELD_PYTHON} -m pytest -n auto -rs ${CMAKE_CURRENT_SOURCE_DIR})

@@ -37,6 +37,7 @@ struct block {
 
 static struct block blocks[BLOCK_SETS][BLOCKS_PER_SET];
 static const struct file *opening; /* for open_file, which HDF5 calls */
+static uint64_t *located;          /* if set, raw data is not read: its offset and size go here */
 static weld_node_watch_fn *watcher;
 static void *watcher_context;
 
@@ -107,6 +108,11 @@ static bool read_range(const struct file *file, char *out, size_t size, uint64_t
 static herr_t read_bytes(H5FD_t *public, H5FD_mem_t type, hid_t transfer UNUSED, haddr_t address, size_t size, void *out)
 {
     const struct file *file = (struct file *)public;
+    if (located && type == H5FD_MEM_DRAW) {
+        located[0] = address;
+        located[1] = size;
+        return 0;
+    }
     /* HDF5 guesses at the size of a superblock, and may ask for more than a tiny file has. */
     if (type == H5FD_MEM_SUPER && address <= file->size && size > file->size - address) {
         memset(out, 0, size);
@@ -259,6 +265,23 @@ bool weld_input_read(hid_t file, uint64_t offset, size_t size, void *out, struct
         return weld_fail_hdf5(err, "read");
     return read_range(handle, out, size, offset) ||
            (errno == ENODATA ? weld_fail(err, "the file is truncated") : weld_fail_errno(err, "read"));
+}
+
+int weld_input_descriptor(hid_t file)
+{
+    void *handle;
+    return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? -1 : ((struct file *)handle)->fd;
+}
+
+bool weld_input_locate_chunk(hid_t dataset, const hsize_t *start, uint64_t *offset, uint64_t *size, uint32_t *filter_mask, struct weld_error *err)
+{
+    uint64_t place[2] = {0};
+    located = place;
+    herr_t status = H5Dread_chunk(dataset, H5P_DEFAULT, start, filter_mask, place);
+    located = NULL;
+    *offset = place[0];
+    *size = place[1];
+    return (status >= 0 && *size > 0) || weld_fail_hdf5(err, "find chunk");
 }
 
 void weld_input_watch_btrees(weld_node_watch_fn *watch, void *context)

@@ -108,6 +108,14 @@ bool weld_history_load(struct weld_history *history, hid_t file, struct weld_err
     return true;
 }
 
+bool weld_history_tells_all(const struct weld_history *history)
+{
+    for (guint i = 0; history->records && i < history->records->len; i++)
+        if (g_array_index(history->records, struct weld_record, i).on_foreign_data)
+            return false;
+    return history->records && history->records->len > 0;
+}
+
 void weld_history_fini(struct weld_history *history)
 {
     g_clear_pointer(&history->records, g_array_unref);

@@ -17,7 +17,7 @@ struct weld_aside {
 struct weld_record {
     const char *job, *command, *selection, *version;
     uint64_t time_seconds;
-    bool on_foreign_data; /* the job added to a file that had no provenance */
+    bool on_foreign_data; /* the file holds data that no record's inputs account for */
     size_t input_count, aside_count;
     struct weld_identity *inputs;
     struct weld_aside *asides;
@@ -31,6 +31,8 @@ typedef struct weld_history {
 
 /* Fails if the provenance that the attribute names is gone, damaged, or of a later format. */
 bool weld_history_load(struct weld_history *history, hid_t file, struct weld_error *err);
+/* Whether all of the file came from the inputs that it lists. */
+bool weld_history_tells_all(const struct weld_history *history);
 void weld_history_fini(struct weld_history *history);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(weld_history, weld_history_fini)
 

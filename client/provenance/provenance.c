@@ -186,8 +186,7 @@ bool weld_provenance_admit(struct weld_job *job, struct weld_error *err)
 
 bool weld_provenance_tells_all(const struct weld_job *job)
 {
-    const GArray *records = job->provenance->history.records;
-    return records && records->len > 0 && !g_array_index(records, struct weld_record, 0).on_foreign_data;
+    return weld_history_tells_all(&job->provenance->history);
 }
 
 size_t weld_provenance_input_count(const struct weld_job *job)

@@ -1,5 +1,6 @@
 /* The HDF5 settings that all of h5weld shares. */
 #include "proto/base/hdf5.h"
+#include <glib.h>
 
 void weld_hdf5_start(void)
 {
@@ -23,5 +24,19 @@ hid_t weld_hdf5_access_list(size_t cache_bytes)
     cache.decr_mode = H5C_decr__off;
     H5Pset_mdc_config(list, &cache);
     H5Pset_cache(list, 0, 1, 0, 1);
+    return list;
+}
+
+static herr_t refuse_external_link(const char *parent_file G_GNUC_UNUSED, const char *group G_GNUC_UNUSED,
+                                   const char *file G_GNUC_UNUSED, const char *object G_GNUC_UNUSED,
+                                   unsigned *flags G_GNUC_UNUSED, hid_t access G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
+{
+    return -1;
+}
+
+hid_t weld_hdf5_own_links(void)
+{
+    hid_t list = H5Pcreate(H5P_LINK_ACCESS);
+    H5Pset_elink_cb(list, refuse_external_link, NULL);
     return list;
 }

@@ -29,4 +29,7 @@ void weld_hdf5_start(void);
 /* A new file access list with a metadata cache of CACHE_BYTES and no chunk cache. */
 hid_t weld_hdf5_access_list(size_t cache_bytes);
 
+/* A new link access list that follows no external link. */
+hid_t weld_hdf5_own_links(void);
+
 #endif

@@ -9,7 +9,7 @@ enum { BITSHUFFLE = 32008, BITSHUFFLE_DERIVED_VALUES = 3 };
 
 static bool left_alone;
 static GHashTable *installed;  /* id -> H5Z_class2_t */
-static GHashTable *registered; /* id -> the name that it has now */
+static GHashTable *registered; /* id -> the H5Z_class2_t that stands in */
 
 /* For HDF5's own reads and writes, where no zstd plugin is installed. */
 static size_t run_zstd(unsigned flags, size_t count, const unsigned *values, size_t size,
@@ -72,22 +72,33 @@ void weld_plugins_leave_alone(void)
     left_alone = true;
 }
 
-bool weld_plugins_register(const struct weld_pipeline *pipeline, struct weld_error *err)
+/* With ADAPTS, the plugin may work out its parameters when a dataset is created. */
+static bool register_filter(const struct weld_filter *filter, bool adapts, struct weld_error *err)
 {
     if (!registered)
         registered = g_hash_table_new(NULL, NULL);
-    for (int i = 0; !left_alone && i < pipeline->count; i++) {
-        const struct weld_filter *filter = &pipeline->filters[i];
-        if (filter->id < H5Z_FILTER_RESERVED ||
-            g_hash_table_lookup(registered, GINT_TO_POINTER(filter->id)) == filter->name)
-            continue;
-        const H5Z_class2_t *plugin = find_plugin(filter->id);
-        H5Z_class2_t class = {H5Z_CLASS_T_VERS, filter->id, 1, 1, *filter->name ? filter->name : NULL,
-                              .filter = plugin ? plugin->filter : run_absent};
-        if (H5Zregister(&class) < 0)
-            return weld_fail_hdf5(err, "register filter %d", filter->id);
-        g_hash_table_insert(registered, GINT_TO_POINTER(filter->id), (char *)filter->name);
+    if (left_alone || filter->id < H5Z_FILTER_RESERVED)
+        return true;
+    H5Z_class2_t *class = g_hash_table_lookup(registered, GINT_TO_POINTER(filter->id));
+    if (class && !adapts && !class->set_local && !class->can_apply)
+        return true;
+    const H5Z_class2_t *plugin = find_plugin(filter->id);
+    /* The name never changes: HDF5 measures it when it creates a dataset, and writes it much later. */
+    if (!class) {
+        class = g_new(H5Z_class2_t, 1);
+        *class = (H5Z_class2_t){H5Z_CLASS_T_VERS, filter->id, 1, 1, *filter->name ? filter->name : NULL, .filter = plugin ? plugin->filter : run_absent};
+        g_hash_table_insert(registered, GINT_TO_POINTER(filter->id), class);
     }
+    class->can_apply = adapts && plugin ? plugin->can_apply : NULL;
+    class->set_local = adapts && plugin ? plugin->set_local : NULL;
+    return H5Zregister(class) >= 0 || weld_fail_hdf5(err, "register filter %d", filter->id);
+}
+
+bool weld_plugins_register(const struct weld_pipeline *pipeline, struct weld_error *err)
+{
+    for (int i = 0; i < pipeline->count; i++)
+        if (!register_filter(&pipeline->filters[i], false, err))
+            return false;
     return true;
 }
 
@@ -108,9 +119,8 @@ bool weld_plugins_adapt(struct weld_dataset *dataset, struct weld_error *err)
             filters[i].values += BITSHUFFLE_DERIVED_VALUES;
             filters[i].value_count -= BITSHUFFLE_DERIVED_VALUES;
         }
-        const H5Z_class2_t *plugin = filters[i].id >= H5Z_FILTER_RESERVED ? find_plugin(filters[i].id) : NULL;
-        if (plugin && !left_alone && H5Zregister(plugin) >= 0 && registered)
-            g_hash_table_remove(registered, GINT_TO_POINTER(filters[i].id));
+        if (!register_filter(&filters[i], true, err))
+            return false;
     }
     dataset->pipeline = weld_pipeline_make(filters, dataset->pipeline->count);
     weld_hid trial = weld_scratch_chunk(dataset, err);

@@ -115,6 +115,15 @@ static inline void copy_row(char *to, int64_t to_stride, const char *from, int64
         memcpy(to + (int64_t)i * to_stride, from + (int64_t)i * from_stride, bytes);
 }
 
+/* Two moves of a fixed size, which may overlap, are far cheaper than a call. */
+static inline void copy_short_row(char *to, int64_t to_stride, const char *from, int64_t from_stride, size_t count, size_t bytes, size_t half)
+{
+    for (size_t i = 0; i < count; i++) {
+        memcpy(to + (int64_t)i * to_stride, from + (int64_t)i * from_stride, half);
+        memcpy(to + (int64_t)i * to_stride + bytes - half, from + (int64_t)i * from_stride + bytes - half, half);
+    }
+}
+
 static void copy_axes(char *to, const int64_t *to_strides, const char *from, const int64_t *from_strides, int rank,
                       const hsize_t *count, size_t bytes)
 {
@@ -124,6 +133,10 @@ static void copy_axes(char *to, const int64_t *to_strides, const char *from, con
         copy_row(to, *to_strides, from, *from_strides, *count, 4);
     else if (rank == 1 && bytes == 8)
         copy_row(to, *to_strides, from, *from_strides, *count, 8);
+    else if (rank == 1 && bytes <= 32 && bytes > 16)
+        copy_short_row(to, *to_strides, from, *from_strides, *count, bytes, 16);
+    else if (rank == 1 && bytes <= 16 && bytes > 8)
+        copy_short_row(to, *to_strides, from, *from_strides, *count, bytes, 8);
     else if (rank == 1)
         copy_row(to, *to_strides, from, *from_strides, *count, bytes);
     else

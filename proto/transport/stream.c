@@ -88,6 +88,9 @@ static bool apply(struct weld_sink *sink, const struct weld_message *message, GS
 static void close_stream(struct weld_sink *sink)
 {
     struct stream *stream = (struct stream *)sink;
+    /* MPI complains of answers that were never received. */
+    while (!stream->daemon && stream->in_flight_bytes > 0 && take_answer(stream, &(struct weld_error){0}))
+        ;
     weld_channel_send(stream->channel, WELD_FRAME_BYE, NULL);
     g_string_free(stream->head, true);
     g_string_free(stream->payload, true);
@@ -121,18 +124,23 @@ bool weld_stream_apply(const struct weld_frame *frame, struct weld_sink *sink, G
     return payloads.at == payloads.size || weld_fail(err, "malformed frame");
 }
 
+bool weld_stream_answer(struct weld_channel *channel, uint64_t applied_bytes, uint64_t credit_bytes, const GString *reply)
+{
+    g_autoptr(GString) head = g_string_new(NULL);
+    weld_put_uint(head, applied_bytes);
+    weld_put_uint(head, credit_bytes);
+    return weld_channel_send_parts(channel, reply ? WELD_FRAME_REPLY : WELD_FRAME_CREDIT, head, reply ? weld_bytes_of(reply) : (struct weld_bytes){0}, (struct weld_bytes){0});
+}
+
 bool weld_stream_serve(struct weld_channel *channel, const struct weld_frame *frame, struct weld_sink *sink,
                        uint64_t credit_bytes, struct weld_error *err)
 {
     g_autoptr(GString) reply = g_string_new(NULL);
-    g_autoptr(GString) head = g_string_new(NULL);
     bool replied;
     if (frame->type != WELD_FRAME_MESSAGES)
         return weld_fail(err, "malformed frame");
     if (!weld_stream_apply(frame, sink, reply, &replied, err))
         return false;
-    weld_put_uint(head, frame->head.size + frame->payload.size);
-    weld_put_uint(head, credit_bytes);
-    return weld_channel_send_parts(channel, replied ? WELD_FRAME_REPLY : WELD_FRAME_CREDIT, head, weld_bytes_of(reply), (struct weld_bytes){0}) ||
+    return weld_stream_answer(channel, frame->head.size + frame->payload.size, credit_bytes, replied ? reply : NULL) ||
            weld_fail_lost(err, "lost a reader");
 }

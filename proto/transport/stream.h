@@ -16,7 +16,10 @@ bool weld_fail_writer_lost(struct weld_error *err, const char *daemon, bool comm
 bool weld_stream_apply(const struct weld_frame *frame, struct weld_sink *sink, GString *reply, bool *replied,
                        struct weld_error *err);
 
-/* The writer's end: applies FRAME, answers it, and lets the reader have CREDIT_BYTES in flight. */
+/* Says that APPLIED_BYTES have left the wire, and lets the reader have CREDIT_BYTES in flight. REPLY may be NULL. */
+bool weld_stream_answer(struct weld_channel *channel, uint64_t applied_bytes, uint64_t credit_bytes, const GString *reply);
+
+/* The writer's end: both of those. */
 bool weld_stream_serve(struct weld_channel *channel, const struct weld_frame *frame, struct weld_sink *sink,
                        uint64_t credit_bytes, struct weld_error *err);
 

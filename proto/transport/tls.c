@@ -6,6 +6,7 @@
 #include <openssl/err.h>
 #include <openssl/rand.h>
 #include <string.h>
+#include <sys/socket.h>
 
 enum { KEY_BYTES = 32, SHORTEST_SECRET = 16, LONGEST_SECRET = 4096, RECORD_BYTES = 16 << 10 };
 
@@ -125,11 +126,37 @@ static void close_tls(struct weld_channel *channel)
     SSL_free(channel->state);
 }
 
+static int send_quietly(BIO *socket, const char *bytes, int size)
+{
+    int sent = (int)send((int)BIO_get_fd(socket, NULL), bytes, size, MSG_NOSIGNAL);
+    BIO_clear_retry_flags(socket);
+    if (sent <= 0 && BIO_sock_should_retry(sent))
+        BIO_set_retry_write(socket);
+    return sent;
+}
+
+/* OpenSSL's own socket raises SIGPIPE, which would end the library's caller. */
+static const BIO_METHOD *quiet_socket(void)
+{
+    static BIO_METHOD *method;
+    if (!method) {
+        method = BIO_meth_new(BIO_TYPE_SOCKET, "quiet socket");
+        BIO_meth_set_write(method, send_quietly);
+        BIO_meth_set_read(method, BIO_meth_get_read(BIO_s_socket()));
+        BIO_meth_set_ctrl(method, BIO_meth_get_ctrl(BIO_s_socket()));
+        BIO_meth_set_create(method, BIO_meth_get_create(BIO_s_socket()));
+        BIO_meth_set_destroy(method, BIO_meth_get_destroy(BIO_s_socket()));
+    }
+    return method;
+}
+
 void weld_tls_wrap(struct weld_channel *channel, SSL_CTX *context, bool server)
 {
     static const struct weld_carrier carrier = {.send = send_parts, .receive = receive, .close = close_tls};
     channel->carrier = &carrier;
     channel->state = SSL_new(context);
-    SSL_set_fd(channel->state, channel->fd);
+    BIO *socket = BIO_new(quiet_socket());
+    BIO_set_fd(socket, channel->fd, BIO_NOCLOSE);
+    SSL_set_bio(channel->state, socket, socket);
     (server ? SSL_set_accept_state : SSL_set_connect_state)(channel->state);
 }

@@ -1,0 +1,11 @@
+# The examples, which the tests run under mpiexec.
+if(TARGET h5weld_mpi)
+  foreach(example read_items read_members dump_field)
+    add_executable(${example} ${example}.c)
+    target_link_libraries(${example} PRIVATE h5weld_shared MPI::MPI_C)
+  endforeach()
+  if(TARGET h5weld_fortran AND MPI_Fortran_HAVE_F08_MODULE)
+    add_executable(dump_field_fortran dump_field.f90)
+    target_link_libraries(dump_field_fortran PRIVATE h5weld_fortran MPI::MPI_Fortran)
+  endif()
+endif()
