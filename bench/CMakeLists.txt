@@ -1,0 +1,17 @@
+# The programs that bench/run.py times beside h5weld.
+add_executable(ocopy_loop ocopy_loop.c)
+target_link_libraries(ocopy_loop PRIVATE weld_hdf5)
+add_executable(read_pieces read_pieces.c)
+target_link_libraries(read_pieces PRIVATE h5weld_shared weld_hdf5)
+target_compile_definitions(read_pieces PRIVATE _GNU_SOURCE)
+
+if(TARGET h5weld_mpi)
+  add_executable(dump_weld dump.c)
+  target_link_libraries(dump_weld PRIVATE h5weld_shared MPI::MPI_C)
+  pkg_check_modules(parallel_hdf5 QUIET IMPORTED_TARGET hdf5-mpich)
+  if(parallel_hdf5_FOUND)
+    add_executable(dump_parallel_hdf5 dump.c)
+    target_compile_definitions(dump_parallel_hdf5 PRIVATE PARALLEL_HDF5)
+    target_link_libraries(dump_parallel_hdf5 PRIVATE PkgConfig::parallel_hdf5 MPI::MPI_C)
+  endif()
+endif()

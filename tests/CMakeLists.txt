@@ -12,6 +12,12 @@ foreach(source ${unit_sources})
   add_test(NAME ${name} COMMAND ${name} --timeout 120)
 endforeach()
 
+if(TARGET h5weld_mpi)
+  add_executable(put_scenarios library/put_scenarios.c)
+  target_compile_definitions(put_scenarios PRIVATE _GNU_SOURCE)
+  target_link_libraries(put_scenarios PRIVATE h5weld_shared MPI::MPI_C)
+endif()
+
 add_library(faults MODULE server/faults.c)
 target_compile_definitions(faults PRIVATE _GNU_SOURCE)
 set_target_properties(faults PROPERTIES COMPILE_OPTIONS -Wall LINK_OPTIONS "")
