@@ -10,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { ITEMS = 5000, REQUESTS = 2 * ITEMS, PATH_BYTES = 48 };
+enum { ITEMS = 5000, REQUESTS = 2 * ITEMS, PATH_BYTES = 48, ITEM_BYTES = 600 * 16 };
 
 struct wanted {
     int32_t b;
@@ -19,7 +19,7 @@ struct wanted {
 
 static const struct weld_field fields[] = {{"b", WELD_INT32, offsetof(struct wanted, b)}, {"d", WELD_FLOAT32, offsetof(struct wanted, d)}};
 static struct weld_request requests[REQUESTS];
-static char paths[REQUESTS][PATH_BYTES];
+static char paths[REQUESTS][PATH_BYTES], buffers[REQUESTS][ITEM_BYTES];
 
 static size_t list_items(int cells, bool packed)
 {
@@ -28,7 +28,8 @@ static size_t list_items(int cells, bool packed)
         const char *name = i % 2 ? "structure" : "points";
         cell = i % 2 ? cell : rand_r(&seed) % cells;
         snprintf(paths[i], PATH_BYTES, "/%02x/cell%07d%s%s", cell % 256, cell, packed ? "" : "/", packed ? "" : name);
-        requests[i] = (struct weld_request){packed ? paths[i] : NULL, packed ? name : paths[i], .element = i % 2 ? WELD_INT32 : WELD_FLOAT32};
+        requests[i] = (struct weld_request){packed ? paths[i] : NULL, packed ? name : paths[i], .element = i % 2 ? WELD_INT32 : WELD_FLOAT32,
+                                            .buffer = memset(buffers[i], 1, ITEM_BYTES), .buffer_bytes = ITEM_BYTES};
     }
     return REQUESTS;
 }
@@ -53,7 +54,6 @@ static bool read_plainly(const char *path, size_t count)
             H5Sselect_hyperslab(space, H5S_SELECT_SET, &start, NULL, &rows, NULL);
             ok = H5Dread(dataset, record, H5Screate_simple(1, &rows, NULL), space, H5P_DEFAULT, request->buffer) >= 0;
         } else {
-            request->buffer = malloc(request->buffer_bytes = 4 * H5Sget_simple_extent_npoints(space));
             ok = H5Dread(dataset, request->element == WELD_INT32 ? H5T_NATIVE_INT32 : H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, request->buffer) >= 0;
         }
         H5Sclose(space);
@@ -85,8 +85,8 @@ int main(int argc, char **argv)
     double seconds = now() - started;
     uint64_t checksum = 0;
     for (size_t i = 0; i < count; i++)
-        for (size_t k = 0; k < requests[i].buffer_bytes / 4; k++)
-            checksum = checksum * 31 + ((uint32_t *)requests[i].buffer)[k];
+        for (size_t k = 0; k < requests[i].buffer_bytes; k++)
+            checksum = checksum * 31 + ((unsigned char *)requests[i].buffer)[k];
     printf("%llx %f\n", (unsigned long long)checksum, seconds);
     return 0;
 }

@@ -5,7 +5,6 @@
 #include "launch/launch.h"
 #include "proto/wire/message.h"
 #include "server/claim.h"
-#include <malloc.h>
 
 static void print_version(void)
 {
@@ -52,9 +51,6 @@ int main(int argc, char **argv)
         [WELD_INFO] = weld_show_info, [WELD_RECOVER] = recover, [WELD_SERVE] = serve, [WELD_STATUS] = weld_show_status};
     static struct weld_command command;
     struct weld_error err;
-    /* Chunk buffers and HDF5's caches come and go all the time; fresh pages would cost more than they do. */
-    mallopt(M_MMAP_THRESHOLD, 4 << 20);
-    mallopt(M_TRIM_THRESHOLD, 16 << 20);
     H5dont_atexit();
     if (argc < 2) {
         weld_error_set(&err, WELD_CAUSE_USAGE, "usage: h5weld JOB -o OUT [options] INPUT...; `h5weld --help` lists the jobs");

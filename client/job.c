@@ -96,7 +96,9 @@ static bool start(struct weld_job *job, struct weld_error *err)
     const struct weld_options *options = job->options;
     const struct weld_input *block = settle_user_blocks(job);
     g_autoptr(GString) format = g_string_new(NULL), reply = g_string_new(NULL);
-    weld_put_format(format, &(struct weld_format){block ? block->user_block_bytes : 0, weld_node_order(job, job->root), options->job == WELD_SUM && options->append, options->align_bytes});
+    struct weld_format chosen = weld_plan_format(job);
+    chosen.user_block_bytes = block ? block->user_block_bytes : 0;
+    weld_put_format(format, &chosen);
     /* What is recoded to other filters may need far less room than it had. */
     struct weld_message message = {WELD_START, job->in_place ? WELD_IN_PLACE : 0, .number = options->compress ? 0 : weld_plan_bytes(job), .payload = weld_bytes_of(format)};
     if (!ask_for_all(job, message, reply, err) || (job->team->rank > 0 && !weld_send(job->sink, &message, err)))

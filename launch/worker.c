@@ -5,8 +5,10 @@
 #include "proto/transport/stream.h"
 #include "server/writer.h"
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -112,6 +114,18 @@ void weld_child_detach(const GArray *kept_fds, int death_signal)
     closefrom(next);
 }
 
+/* Chunk buffers and HDF5's caches come and go all the time, and faulting their pages in would cost
+ * more than using them. So they come from one heap, of huge pages, that is seldom given back. */
+static void tune_heap(void)
+{
+    enum { HEAP_BYTES = 128 << 20, LARGEST_IN_HEAP_BYTES = 4 << 20 };
+    mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP_BYTES);
+    mallopt(M_TOP_PAD, HEAP_BYTES);
+    char *start = sbrk(0);
+    g_free(g_malloc(LARGEST_IN_HEAP_BYTES / 2));
+    madvise(start, HEAP_BYTES, MADV_HUGEPAGE);
+}
+
 pid_t weld_worker_start(const struct weld_worker *given)
 {
     pid_t pid = fork();
@@ -124,6 +138,7 @@ pid_t weld_worker_start(const struct weld_worker *given)
         g_array_append_val(kept, worker.readers[i].fd);
     weld_child_detach(kept, SIGKILL);
     weld_guard_start(worker.hub.fd);
+    tune_heap();
     weld_hdf5_start();
 
     struct weld_error err;

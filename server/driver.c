@@ -3,7 +3,7 @@
 
 #define UNUSED G_GNUC_UNUSED
 
-enum { METADATA_CACHE_BYTES = 256 << 10, APPEND_CACHE_BYTES = 4 << 20, CHUNK_INDEX_K = 4 };
+enum { METADATA_CACHE_BYTES = 256 << 10, APPEND_CACHE_BYTES = 4 << 20 };
 
 struct file {
     H5FD_t public;
@@ -116,8 +116,8 @@ hid_t weld_driver_open(struct weld_driver *driver, const struct weld_format *for
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110);
 #endif
     weld_hid creation = H5Pcreate(H5P_FILE_CREATE);
-    /* The default would give every small dataset an index node of 2 KiB. */
-    H5Pset_istore_k(creation, CHUNK_INDEX_K);
+    if (format->index_width)
+        H5Pset_istore_k(creation, format->index_width);
     hid_t file = H5I_INVALID_HID;
     if (driver->store.redo)
         file = H5Fopen("output", H5F_ACC_RDWR, access);

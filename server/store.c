@@ -9,8 +9,10 @@
 
 enum {
     PAGE_BYTES = 4096,
-    LARGE_BYTES = 96 << 10,
+    LARGE_BYTES = 64 << 10,
     MOST_EXTENT_BYTES = 2 << 20,
+    MOST_HELD_BYTES = 3 * MOST_EXTENT_BYTES,
+    OPEN_EXTENTS = 3, /* the newest, in which there may still be room */
     END_OF_FILE_COUNTER = 0,
 };
 
@@ -25,7 +27,7 @@ void weld_store_init(struct weld_store *store, int fd, struct weld_team *team, s
     *store = (struct weld_store){.fd = fd, .team = team, .redo = redo,
                                  .leases = !redo && !format->keep_free_space,
                                  .user_block_bytes = format->user_block_bytes,
-                                 .granule_bytes = 1, .large_bytes = LARGE_BYTES};
+                                 .expected_bytes = format->expected_bytes, .granule_bytes = 1, .large_bytes = LARGE_BYTES};
     struct stat about = {.st_blksize = PAGE_BYTES};
     fstat(fd, &about);
     store->align_bytes = format->align_bytes ? format->align_bytes : (uint64_t)about.st_blksize;
@@ -38,9 +40,9 @@ void weld_store_init(struct weld_store *store, int fd, struct weld_team *team, s
 
 void weld_store_fini(struct weld_store *store)
 {
+    store->failure = store->failure ? store->failure : ECANCELED;
+    weld_store_flush(store);
     g_clear_pointer(&store->superblock.bytes, g_free);
-    for (int i = 0; i < 2 * WELD_HELD_EXTENTS; i++)
-        g_clear_pointer(&store->held[i % 2][i / 2].bytes, g_free);
 }
 
 static void write_call(struct weld_store *store, const void *data, size_t size, uint64_t address)
@@ -52,9 +54,10 @@ static void write_call(struct weld_store *store, const void *data, size_t size, 
     bool logged = store->redo && address < store->redo->old_bytes;
     if (!(logged ? weld_redo_write(store->redo, data, size, address) : weld_write_at(store->fd, data, size, address)))
         store->failure = errno;
-    /* Start the disk now, so that the last sync finds little to do. The last page may yet change. */
+    /* Start the disk now, so that the last sync finds little to do. The last page may yet change; it goes
+     * with the write that follows it. */
     if (!logged && size >= LARGE_BYTES)
-        sync_file_range(store->fd, (off_t)address, (off_t)(size - (address + size) % PAGE_BYTES), SYNC_FILE_RANGE_WRITE);
+        sync_file_range(store->fd, (off_t)(address - MIN(address, PAGE_BYTES)), (off_t)(size + MIN(address, PAGE_BYTES) - (address + size) % PAGE_BYTES), SYNC_FILE_RANGE_WRITE);
     counters->disk_ns += weld_now_ns() - started_ns;
     counters->bytes_written += size;
     weld_count_size(counters->write_sizes, size);
@@ -71,12 +74,12 @@ static void write_out(struct weld_store *store, const char *data, size_t size, u
     write_call(store, data + head, size - head, address + head);
 }
 
-static void release(struct weld_store *store, struct weld_extent *extent)
+static void release_oldest(struct weld_store *store, struct weld_held_extents *held)
 {
-    if (extent->bytes)
-        write_out(store, extent->bytes, extent->used, extent->start);
+    struct weld_extent *extent = &held->extents[--held->count];
+    write_out(store, extent->bytes, extent->used, extent->start);
+    held->bytes -= extent->size;
     g_free(extent->bytes);
-    *extent = (struct weld_extent){0};
 }
 
 static uint64_t lease(struct weld_store *store, uint64_t size)
@@ -90,11 +93,14 @@ static uint64_t lease(struct weld_store *store, uint64_t size)
 
 static struct weld_extent *hold(struct weld_store *store, bool raw, uint64_t start, uint64_t size)
 {
-    struct weld_extent *held = store->held[raw];
-    release(store, &held[WELD_HELD_EXTENTS - 1]);
-    memmove(held + 1, held, (WELD_HELD_EXTENTS - 1) * sizeof *held);
-    held[0] = (struct weld_extent){.start = start, .size = size, .bytes = g_malloc(size)};
-    return held;
+    struct weld_held_extents *held = &store->held[raw];
+    /* HDF5 writes metadata long after it has allocated it. */
+    while (held->count == (raw ? OPEN_EXTENTS : WELD_HELD_EXTENTS) || (held->count > 0 && held->bytes + size > MOST_HELD_BYTES))
+        release_oldest(store, held);
+    memmove(held->extents + 1, held->extents, held->count++ * sizeof *held->extents);
+    held->extents[0] = (struct weld_extent){.start = start, .size = size, .bytes = g_malloc(size)};
+    held->bytes += size;
+    return held->extents;
 }
 
 static uint64_t take(struct weld_extent *extent, uint64_t size)
@@ -124,12 +130,14 @@ static uint64_t allocate_leased(struct weld_store *store, bool raw, uint64_t siz
     if (size >= store->large_bytes)
         return lease(store, size);
     store->packed_bytes[raw] += size;
-    for (struct weld_extent *extent = store->held[raw] + WELD_HELD_EXTENTS; extent-- > store->held[raw];)
-        if (extent->size - extent->used >= size && extent->bytes)
-            return take(extent, size);
-    /* Extents grow with the output, so that a small one stays small. */
-    uint64_t wanted = MAX(size, MIN(store->packed_bytes[raw] / 4, MOST_EXTENT_BYTES));
-    wanted = round_up(round_up(wanted, PAGE_BYTES), store->granule_bytes);
+    for (int i = MIN(store->held[raw].count, OPEN_EXTENTS) - 1; i >= 0; i--)
+        if (store->held[raw].extents[i].size - store->held[raw].extents[i].used >= size)
+            return take(&store->held[raw].extents[i], size);
+    /* What is left of the last ones is lost, so extents are small near the start and the expected end. */
+    uint64_t to_end = MAX(store->expected_bytes, store->end) - MIN(store->expected_bytes, store->end);
+    uint64_t wanted = MIN(MIN(store->packed_bytes[raw] / 8, to_end / 4 / store->team->size), MOST_EXTENT_BYTES);
+    bool is_packed = size < PAGE_BYTES / 2 || wanted > 8 * size;
+    wanted = round_up(is_packed ? round_up(MAX(wanted, size), PAGE_BYTES) : size, store->granule_bytes);
     return take(hold(store, raw, lease(store, wanted), wanted), size);
 }
 
@@ -144,8 +152,9 @@ uint64_t weld_store_allocate(struct weld_store *store, bool raw, uint64_t size)
  * joins freed space across them. */
 static char *find_held(struct weld_store *store, uint64_t address, size_t *size)
 {
-    for (int i = 0; i <= 2 * WELD_HELD_EXTENTS; i++) {
-        struct weld_extent *extent = i < 2 * WELD_HELD_EXTENTS ? &store->held[i % 2][i / 2] : &store->superblock;
+    int raw = store->held[true].count, all = raw + store->held[false].count;
+    for (int i = 0; i <= all; i++) {
+        struct weld_extent *extent = i < raw ? &store->held[true].extents[i] : i < all ? &store->held[false].extents[i - raw] : &store->superblock;
         if (extent->start > address) {
             *size = MIN(*size, extent->start - address);
         } else if (address < extent->start + extent->used) {
@@ -190,6 +199,7 @@ void weld_store_read(struct weld_store *store, void *out, size_t size, uint64_t 
 
 void weld_store_flush(struct weld_store *store)
 {
-    for (int i = 0; i < 2 * WELD_HELD_EXTENTS; i++)
-        release(store, &store->held[i % 2][i / 2]);
+    for (struct weld_held_extents *held = store->held; held < store->held + 2; held++)
+        while (held->count > 0)
+            release_oldest(store, held);
 }

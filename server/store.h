@@ -7,11 +7,17 @@
 #include "proto/wire/message.h"
 #include "server/redo.h"
 
-enum { WELD_HELD_EXTENTS = 4 };
+enum { WELD_HELD_EXTENTS = 64 };
 
 struct weld_extent {
     uint64_t start, size, used;
     char *bytes;
+};
+
+struct weld_held_extents {
+    struct weld_extent extents[WELD_HELD_EXTENTS]; /* newest first */
+    int count;
+    uint64_t bytes;
 };
 
 struct weld_store {
@@ -22,9 +28,9 @@ struct weld_store {
     uint64_t end;           /* past the last byte that it allocated, or was told of */
     int failure;            /* the first errno. Writes are dropped after it, so that HDF5 can close */
 
-    uint64_t align_bytes, granule_bytes, large_bytes, user_block_bytes;
+    uint64_t align_bytes, granule_bytes, large_bytes, user_block_bytes, expected_bytes;
     struct weld_extent superblock;
-    struct weld_extent held[2][WELD_HELD_EXTENTS]; /* metadata, then raw data; newest first */
+    struct weld_held_extents held[2]; /* metadata, then raw data */
     uint64_t packed_bytes[2];
 };
 

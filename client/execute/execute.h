@@ -22,7 +22,4 @@ static inline const struct weld_origin *weld_node_in_place(const struct weld_job
     return job->in_place ? weld_node_origin(node, job->old_output) : NULL;
 }
 
-/* The weld_order flags of a planned group. */
-unsigned weld_node_order(const struct weld_job *job, const struct weld_node *node);
-
 #endif

@@ -7,12 +7,13 @@
 
 struct weld_shortcut {
     const struct weld_input *input;
-    uint64_t datasets, chunks; /* in the subtree */
+    hid_t file;
+    uint64_t datasets, chunks, bytes; /* in the subtree */
     int depth;
 };
 
 bool weld_shortcut_is_open(const struct weld_job *job, const struct weld_input *input, hid_t file);
 /* Whether H5Ocopy is right for the object at ADDRESS, and all under it. */
-bool weld_shortcut_is_safe(struct weld_shortcut *shortcut, hid_t file, uint64_t address);
+bool weld_shortcut_is_safe(struct weld_shortcut *shortcut, uint64_t address);
 
 #endif

@@ -1,6 +1,7 @@
 /* Shares a plan's work among the readers. */
 #include "client/execute/execute.h"
 #include "client/execute/walk.h"
+#include "client/plan/steps.h"
 
 enum { PARTS_PER_READER = 8 };
 
@@ -16,15 +17,6 @@ struct work {
     GArray *tasks;
     bool has_prepared;
 };
-
-unsigned weld_node_order(const struct weld_job *job, const struct weld_node *node)
-{
-    /* Without it in every group, netCDF cannot open the file for writing. */
-    unsigned order = job->netcdf ? WELD_ALL_ORDERS : 0;
-    WELD_EACH_ORIGIN(origin, node)
-        order |= origin->order;
-    return order;
-}
 
 /* A name can be given at once by the leader, where the order of names is not recorded. */
 static struct weld_message place_of(struct weld_job *job, struct weld_node *node)

@@ -11,6 +11,7 @@ enum { ERRAND_CLASS = 0 };
 struct walk {
     struct weld_copier *copier;
     struct weld_origin top;
+    hid_t file;
     GString *inside, *path; /* of the object at hand, in the input and in the output */
     bool may_claim, has_shortcut;
     int depth;
@@ -167,10 +168,10 @@ static bool copy_opened(struct walk *walk, struct group *parent, struct object *
 static bool copy_object(struct walk *walk, struct group *parent, hid_t from, const char *name, uint64_t address, struct weld_message place, struct weld_error *err)
 {
     struct weld_job *job = walk->copier->job;
-    struct weld_shortcut shortcut = {.input = walk->top.input};
+    struct weld_shortcut shortcut = {.input = walk->top.input, .file = walk->file};
     bool copied = false;
     weld_team_tick(job->team);
-    if (walk->has_shortcut && !(parent->ordered && parent->waits) && weld_shortcut_is_safe(&shortcut, from, address) &&
+    if (walk->has_shortcut && !(parent->ordered && parent->waits) && weld_shortcut_is_safe(&shortcut, address) &&
         !job->sink->copy_tree(job->sink, from, name, &place, &copied, err))
         return false;
     if (copied) {
@@ -196,7 +197,7 @@ bool weld_walk(struct weld_copier *copier, const struct weld_origin *origin, con
     /* Sources of virtual datasets may push the file out of the cache. */
     weld_hid file = H5Iinc_ref(opened) > 0 ? opened : H5I_INVALID_HID;
     g_autoptr(GString) inside = g_string_new(g_str_equal(origin->path, "/") ? "" : origin->path), outside = g_string_new(path);
-    struct walk walk = {copier, *origin, inside, outside, weld_copier_may_claim(copier, origin->input), weld_shortcut_is_open(job, origin->input, file), 0};
+    struct walk walk = {copier, *origin, file, inside, outside, weld_copier_may_claim(copier, origin->input), weld_shortcut_is_open(job, origin->input, file), 0};
     H5O_info_t root = {.addr = origin->address};
     bool ok = (origin->address || H5Oget_info_by_name2(file, origin->path, &root, H5O_INFO_BASIC, H5P_DEFAULT) >= 0 || weld_fail_hdf5(err, "open")) &&
               copy_object(&walk, &(struct group){0}, file, origin->path, root.addr, place, err);

@@ -59,6 +59,11 @@ void weld_plan_extension(struct weld_job *job);
 /* --dry-run: describes the plan and its conflicts in job->outcome.plan. */
 void weld_plan_describe(struct weld_job *job);
 
+/* The same on every reader. Its user block is left to the caller. */
+struct weld_format weld_plan_format(struct weld_job *job);
+/* The weld_order flags of a planned group. */
+unsigned weld_node_order(const struct weld_job *job, const struct weld_node *node);
+
 /* About how many bytes the job will add to the disk. */
 uint64_t weld_plan_bytes(const struct weld_job *job);
 

@@ -15,10 +15,10 @@ hid_t weld_hdf5_access_list(size_t cache_bytes)
     H5Pget_mdc_config(list, &cache);
     cache.set_initial_size = true;
     cache.initial_size = cache.min_size = cache_bytes;
-    /* It grows only for an entry that would not fit, such as the names of a huge group. */
-    cache.max_size = (size_t)128 << 20;
+    /* HDF5 walks the cache at each close, so it grows only where it must, as in a huge group. */
+    cache.max_size = (size_t)32 << 20;
     cache.incr_mode = H5C_incr__threshold;
-    cache.lower_hr_threshold = 0;
+    cache.lower_hr_threshold = 0.8;
     cache.flash_incr_mode = H5C_flash_incr__add_space;
     cache.flash_multiple = 2;
     cache.decr_mode = H5C_decr__off;

@@ -147,7 +147,7 @@ void weld_put_format(GString *out, const struct weld_format *format)
     weld_put_uint(out, format->user_block_bytes);
     weld_put_uint(out, format->root_order);
     weld_put_uint(out, format->keep_free_space);
-    weld_put_uint(out, format->align_bytes);
+    weld_put_uints(out, (hsize_t[]){format->align_bytes, format->expected_bytes, format->index_width}, 3);
 }
 
 void weld_get_format(struct weld_cursor *in, struct weld_format *format)
@@ -156,4 +156,6 @@ void weld_get_format(struct weld_cursor *in, struct weld_format *format)
     format->root_order = weld_get_up_to(in, WELD_ALL_ORDERS);
     format->keep_free_space = weld_get_uint(in);
     format->align_bytes = weld_get_up_to(in, WELD_MAX_ALIGN_BYTES);
+    format->expected_bytes = weld_get_uint(in);
+    format->index_width = weld_get_up_to(in, UINT8_MAX);
 }

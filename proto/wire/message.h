@@ -138,6 +138,8 @@ struct weld_format {
     unsigned root_order;       /* weld_order flags */
     bool keep_free_space;      /* for an output whose chunks will be replaced; needs one writer */
     uint64_t align_bytes;      /* 0: the file system's preferred size */
+    uint64_t expected_bytes;   /* a guess at the size, for choosing extents; or 0 */
+    unsigned index_width;      /* half the entries of a node that indexes chunks; 0: HDF5's default */
 };
 
 void weld_put_opened(GString *out, const struct weld_opened *opened);
