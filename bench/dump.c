@@ -47,7 +47,8 @@ static int dump(char **argv, double *seconds)
     struct slab slab = compute(MPI_COMM_WORLD, strtoull(argv[2], NULL, 10));
     hsize_t side = slab.side, count[] = {slab.planes, side, side};
     double started = MPI_Wtime();
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS), creation = H5Pcreate(H5P_DATASET_CREATE), transfer = H5Pcreate(H5P_DATASET_XFER);
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS), creation = H5Pcreate(H5P_DATASET_CREATE),
+          transfer = H5Pcreate(H5P_DATASET_XFER);
     H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
     H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE);
     H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
@@ -56,13 +57,15 @@ static int dump(char **argv, double *seconds)
         H5Pset_shuffle(creation);
         H5Pset_deflate(creation, 4);
     }
-    hid_t file = H5Fcreate(argv[1], H5F_ACC_TRUNC, H5P_DEFAULT, access), space = H5Screate_simple(3, (hsize_t[]){side, side, side}, NULL);
+    hid_t file = H5Fcreate(argv[1], H5F_ACC_TRUNC, H5P_DEFAULT, access),
+          space = H5Screate_simple(3, (hsize_t[]){side, side, side}, NULL);
     hid_t memory = H5Screate_simple(3, (hsize_t[]){slab.planes + 2, side + 2, side + 2}, NULL);
-    hid_t dataset = H5Dcreate2(file, "field", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    hid_t dataset =
+        H5Dcreate2(file, "field", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[]){slab.first, 0, 0}, NULL, count, NULL);
     H5Sselect_hyperslab(memory, H5S_SELECT_SET, (hsize_t[]){1, 1, 1}, NULL, count, NULL);
-    int failed = H5Dwrite(dataset, H5T_NATIVE_DOUBLE, memory, space, transfer, slab.cells) < 0 || H5Dclose(dataset) < 0 || H5Fclose(file) < 0 ||
-                 fsync(open(argv[1], O_RDONLY)) != 0;
+    int failed = H5Dwrite(dataset, H5T_NATIVE_DOUBLE, memory, space, transfer, slab.cells) < 0 ||
+                 H5Dclose(dataset) < 0 || H5Fclose(file) < 0 || fsync(open(argv[1], O_RDONLY)) != 0;
     MPI_Barrier(MPI_COMM_WORLD);
     *seconds = slab.first == 0 ? MPI_Wtime() - started : 0;
     free(slab.cells);
@@ -82,7 +85,16 @@ static int dump(char **argv, double *seconds)
     struct slab slab = compute(ranks, strtoull(argv[2], NULL, 10));
     uint64_t side = slab.side;
     double started = MPI_Wtime();
-    weld_put(file, &(struct weld_block){"field", WELD_FLOAT64, 3, {side, side, side}, {slab.first}, {slab.planes, side, side}, {1, 1, 1}, .compress = argv[3]}, slab.cells, &err);
+    weld_put(file,
+             &(struct weld_block){"field",
+                                  WELD_FLOAT64,
+                                  3,
+                                  {side, side, side},
+                                  {slab.first},
+                                  {slab.planes, side, side},
+                                  {1, 1, 1},
+                                  .compress = argv[3]},
+             slab.cells, &err);
     failed = weld_commit(file, &err);
     *seconds = slab.first == 0 ? MPI_Wtime() - started : 0;
     weld_close(file);

@@ -59,4 +59,6 @@ def race(
                 runs[name].append(run_once(command))
                 if self_timed:
                     runs[name][-1].seconds = float(runs[name][-1].printed[-1])
-    return {name: sorted(all, key=lambda run: run.seconds)[len(all) // 2] for name, all in runs.items()}
+    return {
+        name: sorted(all, key=lambda run: run.seconds)[len(all) // 2] for name, all in runs.items()
+    }

@@ -57,7 +57,9 @@ class Bench:
         folder = Path(f"{name}-{scale:g}")
         if not folder.exists():
             options = ["--scale", str(scale), "--seed", str(self.seed)]
-            subprocess.run([sys.executable, HERE / "workloads.py", name, folder, *options], check=True)
+            subprocess.run(
+                [sys.executable, HERE / "workloads.py", name, folder, *options], check=True
+            )
         return sorted(folder.iterdir())
 
     def peer(self, name: str, job: str, files: Sequence[Path]) -> Sequence[object] | None:
@@ -75,8 +77,19 @@ class Bench:
 
     @contextlib.contextmanager
     def daemon(self, address: str) -> Iterator[list[str]]:
-        command = [str(self.program), "serve", "--root", ".", "--listen", address, "--key-file", "key"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        command = [
+            str(self.program),
+            "serve",
+            "--root",
+            ".",
+            "--listen",
+            address,
+            "--key-file",
+            "key",
+        ]
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        ) as process:
             assert process.stdout
             try:
                 yield ["--to", process.stdout.readline().split()[-1], "--key-file", "key"]
@@ -95,7 +108,17 @@ def heading(title: str, *columns: str) -> None:
 
 
 def time_jobs(bench: Bench) -> dict[str, list[float]]:
-    heading("Jobs", "job", "workload", "local", "fastest peer", *LAUNCHES, "local / cat", "size / peer's", "MiB")
+    heading(
+        "Jobs",
+        "job",
+        "workload",
+        "local",
+        "fastest peer",
+        *LAUNCHES,
+        "local / cat",
+        "size / peer's",
+        "MiB",
+    )
     ratios = {}
     with bench.daemon("./socket") as socket, bench.daemon("127.0.0.1:0") as tls:
         for job, workload, peer_names in JOBS:
@@ -104,24 +127,61 @@ def time_jobs(bench: Bench) -> dict[str, list[float]]:
                 continue
             files = bench.inputs(name)
             own = [bench.program, job, "-q", "-o", OUT, *files]
-            commands: dict[str, Sequence[object]] = {"local": own, "MPI": ["mpiexec", "-n", bench.cores, *own]}
-            commands |= {"socket": own + socket, "TLS": own + tls, "cat": ["sh", "-c", f'cat "$@" > {OUT}', "sh", *files]}
-            peers = {peer: found for peer in peer_names.split() if (found := bench.peer(peer, job, files))}
+            commands: dict[str, Sequence[object]] = {
+                "local": own,
+                "MPI": ["mpiexec", "-n", bench.cores, *own],
+            }
+            commands |= {
+                "socket": own + socket,
+                "TLS": own + tls,
+                "cat": ["sh", "-c", f'cat "$@" > {OUT}', "sh", *files],
+            }
+            peers = {
+                peer: found
+                for peer in peer_names.split()
+                if (found := bench.peer(peer, job, files))
+            }
             dropped = files if cold else []
             times = race(commands | peers, bench.rounds, lambda: drop_from_cache(dropped))  # noqa: B023
             best = min(peers or ["cat"], key=lambda peer: times[peer].seconds)  # noqa: B023
             local, peer = times["local"], times[best]
-            gains = ratios[f"{job} {workload}"] = [peer.seconds / times[launch].seconds for launch in LAUNCHES]
-            row(job, workload, f"{local.seconds:.3f} s", best, *(f"{gain:.2f}x" for gain in gains),
-                f"{times['cat'].seconds / local.seconds:.2f}x", f"{local.output_bytes / peer.output_bytes:.4f}", round(local.peak_mib))
+            gains = ratios[f"{job} {workload}"] = [
+                peer.seconds / times[launch].seconds for launch in LAUNCHES
+            ]
+            row(
+                job,
+                workload,
+                f"{local.seconds:.3f} s",
+                best,
+                *(f"{gain:.2f}x" for gain in gains),
+                f"{times['cat'].seconds / local.seconds:.2f}x",
+                f"{local.output_bytes / peer.output_bytes:.4f}",
+                round(local.peak_mib),
+            )
     return ratios
 
 
-def compare(bench: Bench, what: str, own: Sequence[object], name: str, peer: Sequence[object], cold: Sequence[Path] = (), self_timed: bool = True) -> None:
-    times = race({"own": own, "peer": peer}, bench.rounds, lambda: drop_from_cache(cold), self_timed)
+def compare(
+    bench: Bench,
+    what: str,
+    own: Sequence[object],
+    name: str,
+    peer: Sequence[object],
+    cold: Sequence[Path] = (),
+    self_timed: bool = True,
+) -> None:
+    times = race(
+        {"own": own, "peer": peer}, bench.rounds, lambda: drop_from_cache(cold), self_timed
+    )
     if self_timed and times["own"].printed[:-1] != times["peer"].printed[:-1]:
         raise RuntimeError(f"{what}: the results differ")
-    row(what, f"{times['own'].seconds:.3f} s", name, f"{times['peer'].seconds / times['own'].seconds:.2f}x", round(times["own"].peak_mib))
+    row(
+        what,
+        f"{times['own'].seconds:.3f} s",
+        name,
+        f"{times['peer'].seconds / times['own'].seconds:.2f}x",
+        round(times["own"].peak_mib),
+    )
 
 
 def time_library(bench: Bench) -> None:
@@ -131,29 +191,66 @@ def time_library(bench: Bench) -> None:
     count, rows = int(20000 * bench.scale), int(20e6 * bench.scale)
     for cache, cold in [("warm", []), ("cold", [cells, Path("packed.h5")])]:
         for what, own in [("packed", ["packed", "packed.h5"]), ("original", ["batch", cells])]:
-            compare(bench, f"5,000 items, {what}, {cache}", [reader, *own, count], "H5Dopen loop", [reader, "loop", cells, count], cold)
+            compare(
+                bench,
+                f"5,000 items, {what}, {cache}",
+                [reader, *own, count],
+                "H5Dopen loop",
+                [reader, "loop", cells, count],
+                cold,
+            )
     for table in bench.inputs("table"):
-        compare(bench, f"two members, {table.stem}", [reader, "members", table, rows], "H5Dread", [reader, "plain", table, rows])
+        compare(
+            bench,
+            f"two members, {table.stem}",
+            [reader, "members", table, rows],
+            "H5Dread",
+            [reader, "plain", table, rows],
+        )
     side = 2 * round(256 * bench.scale ** (1 / 3))
     for compress in ["none", "gzip:4"] * (bench.build / "bench/dump_parallel_hdf5").exists():
         dump = [OUT, side, compress]
-        compare(bench, f"put, {side}³ float64, {compress}", ["mpiexec", "-n", 3, bench.build / "bench/dump_weld", *dump],
-                "parallel HDF5", ["mpiexec", "-n", 2, bench.build / "bench/dump_parallel_hdf5", *dump])
+        compare(
+            bench,
+            f"put, {side}³ float64, {compress}",
+            ["mpiexec", "-n", 3, bench.build / "bench/dump_weld", *dump],
+            "parallel HDF5",
+            ["mpiexec", "-n", 2, bench.build / "bench/dump_parallel_hdf5", *dump],
+        )
 
 
 def time_checks(bench: Bench) -> None:
     heading("Verifying and linking", "command", "h5weld", "peer", "speed", "MiB")
-    for job, workload in [("merge", "small"), ("concat", "records"), ("sum", "runs"), ("concat", "events")]:
+    for job, workload in [
+        ("merge", "small"),
+        ("concat", "records"),
+        ("sum", "runs"),
+        ("concat", "events"),
+    ]:
         files = bench.inputs(workload)
         for name in ["a.h5", "b.h5"]:
             subprocess.run([bench.program, job, "-q", "--force", "-o", name, *files], check=True)
         # h5diff compares two outputs: it cannot join inputs.
         diff = ["h5diff", "--exclude-attribute", "/", "a.h5", "b.h5"]
-        compare(bench, f"verify {job}, {workload}", [bench.program, "verify", job, "-q", "-o", "a.h5", *files], "h5diff", diff, self_timed=False)
+        compare(
+            bench,
+            f"verify {job}, {workload}",
+            [bench.program, "verify", job, "-q", "-o", "a.h5", *files],
+            "h5diff",
+            diff,
+            self_timed=False,
+        )
     for count in [1000, 10000]:
         files = bench.inputs("tiny", count / 3 + 0.1)
         script = [sys.executable, HERE / "scripts.py", "link", OUT, *files]
-        compare(bench, f"--link, {count:,} files", [bench.program, "concat", "-q", "--link", "-o", OUT, files[0].parent], "script", script, self_timed=False)
+        compare(
+            bench,
+            f"--link, {count:,} files",
+            [bench.program, "concat", "-q", "--link", "-o", OUT, files[0].parent],
+            "script",
+            script,
+            self_timed=False,
+        )
 
 
 def time_scale(bench: Bench) -> None:
@@ -162,9 +259,24 @@ def time_scale(bench: Bench) -> None:
         commands: dict[str, Sequence[object]] = {}
         for count in [5000, 50000]:
             folder = bench.inputs("tiny", count / 3 + 0.1)[0].parent
-            commands[str(count)] = ["prlimit", "--nofile=128", bench.program, *job.format(count).split(), "-q", "-o", OUT, folder]
+            commands[str(count)] = [
+                "prlimit",
+                "--nofile=128",
+                bench.program,
+                *job.format(count).split(),
+                "-q",
+                "-o",
+                OUT,
+                folder,
+            ]
         few, many = race(commands, min(bench.rounds, 3)).values()
-        row(job.split()[0], f"{few.seconds:.2f} s", f"{many.seconds:.2f} s", f"{many.seconds / few.seconds:.1f}", round(many.peak_mib))
+        row(
+            job.split()[0],
+            f"{few.seconds:.2f} s",
+            f"{many.seconds:.2f} s",
+            f"{many.seconds / few.seconds:.1f}",
+            round(many.peak_mib),
+        )
 
 
 def plot(ratios: dict[str, list[float]], path: Path) -> None:
@@ -172,7 +284,13 @@ def plot(ratios: dict[str, list[float]], path: Path) -> None:
 
     figure, axes = pyplot.subplots(figsize=(7, 0.28 * len(ratios) + 1), layout="constrained")
     for i, launch in enumerate(LAUNCHES):
-        axes.plot([gains[i] for gains in ratios.values()], list(ratios), "os^x"[i], label=launch, fillstyle="none")
+        axes.plot(
+            [gains[i] for gains in ratios.values()],
+            list(ratios),
+            "os^x"[i],
+            label=launch,
+            fillstyle="none",
+        )
     axes.axvline(1, color="gray")
     axes.set(xscale="log", xlabel="speed over the fastest peer")
     axes.invert_yaxis()
@@ -182,7 +300,12 @@ def plot(ratios: dict[str, list[float]], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["jobs", "library", "checks", "scale"], help="jobs, library, checks or scale")
+    parser.add_argument(
+        "parts",
+        nargs="*",
+        default=["jobs", "library", "checks", "scale"],
+        help="jobs, library, checks or scale",
+    )
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--folder", type=Path, help="keep the workloads here, for later runs")
     parser.add_argument("--scale", type=float, default=1, help="10 is ten times the usual size")
@@ -193,11 +316,19 @@ def main() -> None:
     args = parser.parse_args()
     bench = Bench(args.build.resolve(), args.scale, args.seed, args.rounds, args.only)
     print(f"{bench.cores} cores, scale {args.scale:g}, seed {args.seed}")
-    with tempfile.TemporaryDirectory(dir=".") if not args.folder else contextlib.nullcontext(args.folder) as folder:
+    with (
+        tempfile.TemporaryDirectory(dir=".")
+        if not args.folder
+        else contextlib.nullcontext(args.folder) as folder
+    ):
         Path(folder).mkdir(exist_ok=True)
         with contextlib.chdir(folder):
             ratios = time_jobs(bench) if "jobs" in args.parts else {}
-            for part, measure in {"library": time_library, "checks": time_checks, "scale": time_scale}.items():
+            for part, measure in {
+                "library": time_library,
+                "checks": time_checks,
+                "scale": time_scale,
+            }.items():
                 if part in args.parts:
                     measure(bench)
     if args.plot:

@@ -1,4 +1,5 @@
-/* The commands and their options. These two tables drive parsing, --help, the man page and completion. */
+/* The commands and their options. These two tables drive parsing, --help, the man page and
+ * completion. */
 #ifndef WELD_CLI_OPTIONS_H
 #define WELD_CLI_OPTIONS_H
 
@@ -6,7 +7,14 @@
 #include "proto/base/error.h"
 
 /* The jobs come first, as in weld_job_kind. */
-enum weld_command_kind { WELD_VERIFY = WELD_PACK + 1, WELD_INFO, WELD_RECOVER, WELD_SERVE, WELD_STATUS, WELD_COMMAND_COUNT };
+enum weld_command_kind {
+    WELD_VERIFY = WELD_PACK + 1,
+    WELD_INFO,
+    WELD_RECOVER,
+    WELD_SERVE,
+    WELD_STATUS,
+    WELD_COMMAND_COUNT
+};
 
 struct weld_command_row {
     const char *name, *arguments, *summary, *example;

@@ -24,8 +24,11 @@ struct guess {
 
 static void consider(struct guess *guess, const char *name)
 {
-    size_t distance = g_str_has_prefix(name, guess->typed) || g_str_has_prefix(guess->typed, name) ? 1 : edit_distance(guess->typed, name);
-    if (distance <= MOST_TYPOS && distance < strlen(guess->typed) && (!guess->best || distance < guess->distance))
+    size_t distance = g_str_has_prefix(name, guess->typed) || g_str_has_prefix(guess->typed, name)
+                          ? 1
+                          : edit_distance(guess->typed, name);
+    if (distance <= MOST_TYPOS && distance < strlen(guess->typed) &&
+        (!guess->best || distance < guess->distance))
         *guess = (struct guess){guess->typed, name, distance};
 }
 
@@ -38,28 +41,34 @@ static bool find_command(const char *word, int count, int *kind, struct weld_err
         consider(&guess, weld_commands[*kind].name);
     }
     if (guess.best)
-        return weld_fail_usage(err, "there is no command \"%s\"; did you mean %s?", word, guess.best);
-    return weld_fail_usage(err, "there is no %s \"%s\"; `h5weld --help` lists them", count == WELD_COMMAND_COUNT ? "command" : "job", word);
+        return weld_fail_usage(err, "there is no command \"%s\"; did you mean %s?", word,
+                               guess.best);
+    return weld_fail_usage(err, "there is no %s \"%s\"; `h5weld --help` lists them",
+                           count == WELD_COMMAND_COUNT ? "command" : "job", word);
 }
 
 /* NAME is NULL for a letter. */
-static const struct weld_option_row *find_option(int kind, const char *name, char letter, struct weld_error *err)
+static const struct weld_option_row *find_option(int kind, const char *name, char letter,
+                                                 struct weld_error *err)
 {
     struct guess guess = {.typed = name};
     for (const struct weld_option_row *row = weld_option_rows; row->name; row++) {
         bool applies = row->commands >> kind & 1;
         if (name ? g_str_equal(name, row->name) : letter == row->letter) {
             if (!applies)
-                weld_error_set(err, WELD_CAUSE_USAGE, "--%s does not go with %s", row->name, weld_commands[kind].name);
+                weld_error_set(err, WELD_CAUSE_USAGE, "--%s does not go with %s", row->name,
+                               weld_commands[kind].name);
             return applies ? row : NULL;
         }
         if (name && applies)
             consider(&guess, row->name);
     }
     if (guess.best)
-        weld_error_set(err, WELD_CAUSE_USAGE, "there is no option --%s; did you mean --%s?", name, guess.best);
+        weld_error_set(err, WELD_CAUSE_USAGE, "there is no option --%s; did you mean --%s?", name,
+                       guess.best);
     else
-        weld_error_set(err, WELD_CAUSE_USAGE, "there is no option -%c%s; see `h5weld %s --help`", name ? '-' : letter, name ? name : "", weld_commands[kind].name);
+        weld_error_set(err, WELD_CAUSE_USAGE, "there is no option -%c%s; see `h5weld %s --help`",
+                       name ? '-' : letter, name ? name : "", weld_commands[kind].name);
     return NULL;
 }
 
@@ -87,7 +96,8 @@ static char *quote(char **argv)
 {
     GString *line = g_string_new("h5weld");
     for (; *argv && line->len < LONGEST_COMMAND; argv++) {
-        bool plain = **argv && !(*argv)[strspn(*argv, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_./=:,@+")];
+        bool plain =
+            **argv && !(*argv)[strspn(*argv, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_./=:,@+")];
         g_autofree char *quoted = plain ? NULL : g_shell_quote(*argv);
         g_string_append(g_string_append_c(line, ' '), plain ? *argv : quoted);
     }
@@ -112,7 +122,8 @@ static bool check_job(struct weld_command *command, struct weld_error *err)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(clashes); i++)
         if (clashes[i].both)
-            return weld_fail_usage(err, "--%s and --%s do not go together", clashes[i].a, clashes[i].b);
+            return weld_fail_usage(err, "--%s and --%s do not go together", clashes[i].a,
+                                   clashes[i].b);
     if (!job->output)
         return weld_fail_usage(err, "name the output with -o OUT");
     if (command->arguments->len == 0 && !command->from)
@@ -127,22 +138,33 @@ static bool check(struct weld_command *command, struct weld_error *err)
     const struct weld_command_row *row = &weld_commands[command->kind];
     if (command->kind < WELD_VERIFY)
         return check_job(command, err);
-    bool complete = command->kind == WELD_SERVE ? command->root && command->listen && command->arguments->len == 0 : command->arguments->len == 1;
+    bool complete = command->kind == WELD_SERVE
+                        ? command->root && command->listen && command->arguments->len == 0
+                        : command->arguments->len == 1;
     return complete || weld_fail_usage(err, "usage: h5weld %s %s", row->name, row->arguments);
 }
 
 bool weld_command_parse(struct weld_command *command, char **argv, struct weld_error *err)
 {
-    *command = (struct weld_command){.arguments = g_ptr_array_new(), .buffer_bytes = WELD_DEFAULT_BUFFER_BYTES,
-                                     .job = {.command = quote(argv), .include = g_ptr_array_new(), .exclude = g_ptr_array_new(), .fields = g_ptr_array_new(),
-                                             .aligned = g_ptr_array_new(), .rules = g_array_new(false, false, sizeof(struct weld_rule)),
-                                             .fills = g_array_new(false, false, sizeof(struct weld_fill)), .slices = g_array_new(false, false, sizeof(struct weld_slice))}};
+    *command = (struct weld_command){
+        .arguments = g_ptr_array_new(),
+        .buffer_bytes = WELD_DEFAULT_BUFFER_BYTES,
+        .job = {.command = quote(argv),
+                .include = g_ptr_array_new(),
+                .exclude = g_ptr_array_new(),
+                .fields = g_ptr_array_new(),
+                .aligned = g_ptr_array_new(),
+                .rules = g_array_new(false, false, sizeof(struct weld_rule)),
+                .fills = g_array_new(false, false, sizeof(struct weld_fill)),
+                .slices = g_array_new(false, false, sizeof(struct weld_slice))}};
     if (!find_command(*argv++, WELD_COMMAND_COUNT, &command->kind, err))
         return false;
     command->job.verify_only = command->kind == WELD_VERIFY;
-    if (command->job.verify_only && (command->help = *argv && g_strv_contains((const char *[]){"-h", "--help", NULL}, *argv)))
+    if (command->job.verify_only &&
+        (command->help = *argv && g_strv_contains((const char *[]){"-h", "--help", NULL}, *argv)))
         return true;
-    if (command->job.verify_only && !find_command(*argv ? *argv++ : "", WELD_VERIFY, &command->kind, err))
+    if (command->job.verify_only &&
+        !find_command(*argv ? *argv++ : "", WELD_VERIFY, &command->kind, err))
         return false;
     command->job.job = command->kind;
     for (bool options_end = false; *argv; argv++)

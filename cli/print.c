@@ -25,6 +25,7 @@ struct weld_size_text weld_size_text(double bytes)
     size_t unit = 0;
     for (; bytes >= 1024 && unit + 1 < G_N_ELEMENTS(units); unit++)
         bytes /= 1024;
-    g_snprintf(size.text, sizeof size.text, "%.*f %s", bytes != (double)(int64_t)bytes && bytes < 100, bytes, units[unit]);
+    g_snprintf(size.text, sizeof size.text, "%.*f %s",
+               bytes != (double)(int64_t)bytes && bytes < 100, bytes, units[unit]);
     return size;
 }

@@ -1,4 +1,5 @@
-/* Lines for people. Names from files and users stay on their line, and cannot drive the terminal. */
+/* Lines for people. Names from files and users stay on their line, and cannot drive the terminal.
+ */
 #ifndef WELD_CLI_PRINT_H
 #define WELD_CLI_PRINT_H
 

@@ -14,16 +14,19 @@ static json_t *ask(const char *address, struct weld_error *err)
     weld_fd fd = weld_address_connect(address, err);
     if (fd < 0)
         return NULL;
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ANSWER_SECONDS, 0}, sizeof(struct timeval));
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ANSWER_SECONDS, 0},
+               sizeof(struct timeval));
     g_autoptr(GString) answer = g_string_new(NULL);
     char block[4096];
-    for (ssize_t size = send(fd, request, sizeof request - 1, MSG_NOSIGNAL); size > 0 && answer->len < MOST_ANSWER_BYTES;)
+    for (ssize_t size = send(fd, request, sizeof request - 1, MSG_NOSIGNAL);
+         size > 0 && answer->len < MOST_ANSWER_BYTES;)
         if ((size = read(fd, block, sizeof block)) > 0)
             g_string_append_len(answer, block, size);
     const char *body = strstr(answer->str, "\r\n\r\n");
     json_t *status = body ? json_loads(body, 0, NULL) : NULL;
     if (!status)
-        weld_error_set(err, WELD_CAUSE_GIVEN, "%s: this is not a status socket; give the address of --status", address);
+        weld_error_set(err, WELD_CAUSE_GIVEN,
+                       "%s: this is not a status socket; give the address of --status", address);
     return status;
 }
 
@@ -39,17 +42,25 @@ static const char *text(const json_t *value)
 
 static void print_status(const json_t *status)
 {
-    const json_t *jobs = json_object_get(status, "jobs"), *failures = json_object_get(status, "recent_failures");
-    printf("%zu jobs, %.0f committed, %.0f failed; buffer %s of %s\n", json_array_size(jobs), number(status, "jobs_committed"), number(status, "jobs_failed"),
-           weld_size_text(number(status, "buffer_bytes")).text, weld_size_text(number(status, "buffer_limit_bytes")).text);
+    const json_t *jobs = json_object_get(status, "jobs"),
+                 *failures = json_object_get(status, "recent_failures");
+    printf("%zu jobs, %.0f committed, %.0f failed; buffer %s of %s\n", json_array_size(jobs),
+           number(status, "jobs_committed"), number(status, "jobs_failed"),
+           weld_size_text(number(status, "buffer_bytes")).text,
+           weld_size_text(number(status, "buffer_limit_bytes")).text);
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
         if (number(job, "behind") > 0)
-            weld_print_line(stdout, "job %.0f: %s: queued behind job %.0f", number(job, "id"), text(json_object_get(job, "output")), number(job, "behind"));
+            weld_print_line(stdout, "job %.0f: %s: queued behind job %.0f", number(job, "id"),
+                            text(json_object_get(job, "output")), number(job, "behind"));
         else
-            weld_print_line(stdout, "job %.0f: %s: %s, %s of %s, %s/s, %.0f s left; waiting: %s", number(job, "id"), text(json_object_get(job, "output")),
-                            text(json_object_get(job, "state")), weld_size_text(number(job, "bytes_done")).text, weld_size_text(number(job, "bytes_total")).text,
-                            weld_size_text(number(job, "bytes_per_second")).text, number(job, "seconds_left"), text(json_object_get(job, "waiting")));
+            weld_print_line(stdout, "job %.0f: %s: %s, %s of %s, %s/s, %.0f s left; waiting: %s",
+                            number(job, "id"), text(json_object_get(job, "output")),
+                            text(json_object_get(job, "state")),
+                            weld_size_text(number(job, "bytes_done")).text,
+                            weld_size_text(number(job, "bytes_total")).text,
+                            weld_size_text(number(job, "bytes_per_second")).text,
+                            number(job, "seconds_left"), text(json_object_get(job, "waiting")));
     }
     for (size_t i = 0; i < json_array_size(failures); i++)
         weld_print_line(stdout, "%s", text(json_array_get(failures, i)));

@@ -1,7 +1,7 @@
 /* One job, as each of its readers sees it.
  *
- * Every reader runs the same steps on the same scanned facts, and so builds the same plan: plans are
- * never sent. Planning code must therefore be deterministic (no order taken from pointers), and
+ * Every reader runs the same steps on the same scanned facts, and so builds the same plan: plans
+ * are never sent. Planning code must therefore be deterministic (no order taken from pointers), and
  * every reader must reach each collective call. */
 #ifndef WELD_JOB_H
 #define WELD_JOB_H
@@ -33,8 +33,8 @@ struct weld_job {
     struct weld_node *root;
     GHashTable *objects; /* see weld_tree_object */
     GPtrArray *removed;  /* nodes that were taken out of the tree */
-    bool netcdf;   /* some input is netCDF-4 */
-    bool in_place; /* the old output is extended */
+    bool netcdf;         /* some input is netCDF-4 */
+    bool in_place;       /* the old output is extended */
     GPtrArray *conflicts;
     struct weld_outcome outcome;
 };

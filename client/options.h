@@ -84,7 +84,10 @@ struct weld_options {
 /* The dataset that --sort names, or NULL. */
 static inline const char *weld_options_sort_path(const struct weld_options *options)
 {
-    return options->sort && !g_str_equal(options->sort, "given") && !g_str_equal(options->sort, "name") ? options->sort : NULL;
+    return options->sort && !g_str_equal(options->sort, "given") &&
+                   !g_str_equal(options->sort, "name")
+               ? options->sort
+               : NULL;
 }
 
 #endif

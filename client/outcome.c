@@ -9,10 +9,11 @@ static void clear_recoded(void *data)
 
 void weld_outcome_init(struct weld_outcome *outcome)
 {
-    *outcome = (struct weld_outcome){.notes = g_ptr_array_new_with_free_func(g_free),
-                                     .noted = g_hash_table_new(g_str_hash, g_str_equal),
-                                     .recoded = g_array_new(false, false, sizeof(struct weld_recoded)),
-                                     .plan = g_string_new(NULL)};
+    *outcome =
+        (struct weld_outcome){.notes = g_ptr_array_new_with_free_func(g_free),
+                              .noted = g_hash_table_new(g_str_hash, g_str_equal),
+                              .recoded = g_array_new(false, false, sizeof(struct weld_recoded)),
+                              .plan = g_string_new(NULL)};
     g_array_set_clear_func(outcome->recoded, clear_recoded);
 }
 
@@ -37,12 +38,16 @@ void weld_outcome_add_note(struct weld_outcome *outcome, char *note)
 
 void weld_outcome_add_recoded(struct weld_outcome *outcome, const char *path, const char *reason)
 {
-    g_array_append_vals(outcome->recoded, &(struct weld_recoded){g_strdup(path), g_strdup(reason)}, 1);
+    g_array_append_vals(outcome->recoded, &(struct weld_recoded){g_strdup(path), g_strdup(reason)},
+                        1);
 }
 
 void weld_put_outcome(GString *out, const struct weld_outcome *outcome)
 {
-    weld_put_uints(out, (hsize_t[]){outcome->inputs, outcome->output_bytes, outcome->unchanged, outcome->notes->len}, 4);
+    weld_put_uints(out,
+                   (hsize_t[]){outcome->inputs, outcome->output_bytes, outcome->unchanged,
+                               outcome->notes->len},
+                   4);
     for (guint i = 0; i < outcome->notes->len; i++)
         weld_put_text(out, outcome->notes->pdata[i]);
     weld_put_uint(out, outcome->recoded->len);

@@ -13,9 +13,9 @@ struct weld_outcome {
     bool unchanged;   /* every input was already in the output */
     GPtrArray *notes; /* of char *: one line each, for the summary */
     GHashTable *noted;
-    GArray *recoded;  /* of struct weld_recoded */
-    GString *plan;    /* of a dry run, for standard output */
-    char *refusal;    /* a dry run's first conflict: print the plan, then fail with this */
+    GArray *recoded; /* of struct weld_recoded */
+    GString *plan;   /* of a dry run, for standard output */
+    char *refusal;   /* a dry run's first conflict: print the plan, then fail with this */
 };
 
 void weld_outcome_init(struct weld_outcome *outcome);

@@ -17,12 +17,14 @@ int main(int argc, char **argv)
     struct weld_request *requests = calloc(argc, sizeof *requests);
     size_t count = 0;
     for (int i = 3 + rank; i < argc; i += size)
-        requests[count++] = (struct weld_request){.item = argv[i], .dataset = argv[2], .element = WELD_FLOAT32};
+        requests[count++] =
+            (struct weld_request){.item = argv[i], .dataset = argv[2], .element = WELD_FLOAT32};
 
     struct weld_reader *reader;
     struct weld_read_report report = {0};
     struct weld_error err;
-    if (weld_reader_open(argc > 1 ? argv[1] : "", &reader, &err) || weld_read(reader, requests, count, 1, &report, &err)) {
+    if (weld_reader_open(argc > 1 ? argv[1] : "", &reader, &err) ||
+        weld_read(reader, requests, count, 1, &report, &err)) {
         fprintf(stderr, "%s\n", err.message);
         MPI_Abort(MPI_COMM_WORLD, 1);
     }

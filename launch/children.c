@@ -33,8 +33,8 @@ static struct weld_channel *new_channels(int count)
 }
 
 /* The readers start first, so that each writer finds its ends of their sockets in SERVED. */
-static bool start(struct weld_supervisor *supervisor, struct weld_worker worker, struct weld_channel *served,
-                  int served_count, pid_t *pid)
+static bool start(struct weld_supervisor *supervisor, struct weld_worker worker,
+                  struct weld_channel *served, int served_count, pid_t *pid)
 {
     struct weld_layout layout = worker.layout;
     g_autoptr(GArray) mine = g_array_new(false, false, sizeof *served);
@@ -44,24 +44,31 @@ static bool start(struct weld_supervisor *supervisor, struct weld_worker worker,
     worker.readers = (struct weld_channel *)mine->data;
     worker.reader_count = (int)mine->len;
     worker.hub = worker.writer = (struct weld_channel){.fd = -1};
-    bool ok = weld_channel_pair(&worker.hub, &supervisor->workers[worker.index], &supervisor->err) &&
-              (writes || served_count == 0 || weld_channel_pair(&worker.writer, &served[worker.index - layout.writers], &supervisor->err)) &&
-              ((*pid = weld_worker_start(&worker)) > 0 || weld_fail_errno(&supervisor->err, "start a worker (see -j)"));
+    bool ok =
+        weld_channel_pair(&worker.hub, &supervisor->workers[worker.index], &supervisor->err) &&
+        (writes || served_count == 0 ||
+         weld_channel_pair(&worker.writer, &served[worker.index - layout.writers],
+                           &supervisor->err)) &&
+        ((*pid = weld_worker_start(&worker)) > 0 ||
+         weld_fail_errno(&supervisor->err, "start a worker (see -j)"));
     weld_channel_close(&worker.hub);
     weld_channel_close(&worker.writer);
     return ok;
 }
 
-void weld_supervise_children(struct weld_supervisor *supervisor, struct weld_worker like, struct weld_channel *readers, int reader_count)
+void weld_supervise_children(struct weld_supervisor *supervisor, struct weld_worker like,
+                             struct weld_channel *readers, int reader_count)
 {
     struct weld_layout layout = like.layout = supervisor->layout;
     if (!readers && !layout.both && layout.writers > 0)
         reader_count = layout.readers;
-    g_autofree struct weld_channel *own = new_channels(reader_count), *workers = new_channels(layout.workers);
+    g_autofree struct weld_channel *own = new_channels(reader_count),
+                                   *workers = new_channels(layout.workers);
     g_autofree pid_t *pids = g_new0(pid_t, layout.workers);
     readers = readers ? readers : own;
     supervisor->workers = workers;
-    void *shared = mmap(NULL, sizeof *like.end_of_file, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *shared = mmap(NULL, sizeof *like.end_of_file, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     like.end_of_file = shared == MAP_FAILED ? NULL : shared;
     for (like.index = layout.workers - 1; like.index >= 0 && !supervisor->failed; like.index--)
         supervisor->failed = !start(supervisor, like, readers, reader_count, &pids[like.index]);

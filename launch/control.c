@@ -13,14 +13,15 @@ bool weld_control_open(struct weld_control *control, const char *address, const 
         weld_channel_close(&control->channel);
         return false;
     }
-    setsockopt(control->channel.fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){FAREWELL_SECONDS, 0}, sizeof(struct timeval));
+    setsockopt(control->channel.fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){FAREWELL_SECONDS, 0},
+               sizeof(struct timeval));
     control->address = address;
     control->heard_ns = weld_now_ns();
     return true;
 }
 
-static bool listen_and_beat(struct weld_control *control, const char *state, const struct weld_counters *counters,
-                            struct weld_frame *frame)
+static bool listen_and_beat(struct weld_control *control, const char *state,
+                            const struct weld_counters *counters, struct weld_frame *frame)
 {
     for (; weld_channel_ready(&control->channel); control->heard_ns = weld_now_ns())
         if (!weld_channel_receive(&control->channel, frame) || frame->type == WELD_FRAME_FAILURE)
@@ -35,8 +36,9 @@ static bool listen_and_beat(struct weld_control *control, const char *state, con
     return weld_now_ns() - control->heard_ns < SILENT_SECONDS * UINT64_C(1000000000);
 }
 
-bool weld_control_step(struct weld_control *control, const char *state, const struct weld_counters *counters,
-                       bool committing, struct weld_error *err)
+bool weld_control_step(struct weld_control *control, const char *state,
+                       const struct weld_counters *counters, bool committing,
+                       struct weld_error *err)
 {
     g_auto(weld_frame) frame = {0};
     if (listen_and_beat(control, state, counters, &frame))
@@ -56,7 +58,8 @@ void weld_control_close(struct weld_control *control, const struct weld_error *f
         return;
     g_auto(weld_frame) frame = {0};
     uint64_t deadline_ns = weld_now_ns() + FAREWELL_SECONDS * UINT64_C(1000000000);
-    if (failure ? weld_channel_send_failure(&control->channel, failure) : weld_channel_send(&control->channel, WELD_FRAME_BYE, NULL))
+    if (failure ? weld_channel_send_failure(&control->channel, failure)
+                : weld_channel_send(&control->channel, WELD_FRAME_BYE, NULL))
         while (weld_now_ns() < deadline_ns && weld_channel_receive(&control->channel, &frame))
             ;
     weld_channel_close(&control->channel);

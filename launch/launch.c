@@ -23,6 +23,9 @@ int weld_launch_run(const struct weld_launch *launch)
     else if (workers == 0)
         workers = MAX(readers, launch->to ? 0 : launch->writers);
     supervisor.layout = weld_layout_of(workers, launch->writers, launch);
-    weld_supervise_children(&supervisor, (struct weld_worker){.launch = launch, .buffer_bytes = launch->buffer_bytes / workers}, NULL, 0);
+    weld_supervise_children(
+        &supervisor,
+        (struct weld_worker){.launch = launch, .buffer_bytes = launch->buffer_bytes / workers},
+        NULL, 0);
     return weld_supervisor_finish(&supervisor);
 }

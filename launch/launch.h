@@ -29,7 +29,8 @@ struct weld_launch {
     bool (*read)(void *context, struct weld_bytes brief, struct weld_team *team,
                  struct weld_sink *sink, GString *result, struct weld_error *err);
     /* These two run where `prepare` did: a few times a second, and once at the end. There ERR is
-     * NULL if the job succeeded, else the first failure anywhere. `finish` gives the exit status. */
+     * NULL if the job succeeded, else the first failure anywhere. `finish` gives the exit status.
+     */
     void (*progress)(void *context, const struct weld_progress *progress);
     int (*finish)(void *context, const struct weld_progress *progress, struct weld_bytes result,
                   const struct weld_error *err);

@@ -44,11 +44,17 @@ int weld_signals_take(void)
     return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
-void weld_supervisor_init(struct weld_supervisor *supervisor, const struct weld_launch *launch, int *useful_readers)
+void weld_supervisor_init(struct weld_supervisor *supervisor, const struct weld_launch *launch,
+                          int *useful_readers)
 {
-    *supervisor = (struct weld_supervisor){.launch = launch, .brief = g_string_new(NULL), .result = g_string_new(NULL),
-                                           .other_signal_fd = -1, .started_ns = weld_now_ns(), .progress.state = "starting"};
-    supervisor->failed = launch && !launch->prepare(launch->context, supervisor->brief, useful_readers, &supervisor->err);
+    *supervisor = (struct weld_supervisor){.launch = launch,
+                                           .brief = g_string_new(NULL),
+                                           .result = g_string_new(NULL),
+                                           .other_signal_fd = -1,
+                                           .started_ns = weld_now_ns(),
+                                           .progress.state = "starting"};
+    supervisor->failed = launch && !launch->prepare(launch->context, supervisor->brief,
+                                                    useful_readers, &supervisor->err);
     supervisor->signal_fd = weld_signals_take();
 }
 
@@ -66,7 +72,8 @@ static void note_failure(struct watch *watch, const struct weld_error *err)
 static void reply(void *context, int member, const GString *head, struct weld_bytes payload)
 {
     struct weld_supervisor *supervisor = context;
-    weld_channel_send_parts(&supervisor->workers[member], WELD_FRAME_REPLY, head, payload, (struct weld_bytes){0});
+    weld_channel_send_parts(&supervisor->workers[member], WELD_FRAME_REPLY, head, payload,
+                            (struct weld_bytes){0});
 }
 
 static void hear_worker(struct watch *watch, int index)
@@ -76,7 +83,8 @@ static void hear_worker(struct watch *watch, int index)
     g_auto(weld_frame) frame = {0};
     struct weld_error err = {0};
     if (!weld_channel_receive(&supervisor->workers[index], &frame)) {
-        weld_error_set(&err, WELD_CAUSE_GIVEN, "worker %d was killed, perhaps for lack of memory", index);
+        weld_error_set(&err, WELD_CAUSE_GIVEN, "worker %d was killed, perhaps for lack of memory",
+                       index);
     } else if (weld_hub_handle(watch->hub, index, &frame)) {
         return;
     } else if (frame.type == WELD_FRAME_TICK) {
@@ -96,8 +104,9 @@ static void hear_worker(struct watch *watch, int index)
         watch->done++;
         weld_put_raw(supervisor->result, frame.payload);
     } else if (frame.type == WELD_FRAME_CRASH) {
-        weld_error_set(&err, WELD_CAUSE_GIVEN, "%.*s%s%.*s", (int)frame.head.size, (const char *)frame.head.data,
-                       frame.head.size ? ": " : "", (int)frame.payload.size, (const char *)frame.payload.data);
+        weld_error_set(&err, WELD_CAUSE_GIVEN, "%.*s%s%.*s", (int)frame.head.size,
+                       (const char *)frame.head.data, frame.head.size ? ": " : "",
+                       (int)frame.payload.size, (const char *)frame.payload.data);
     } else {
         weld_get_failure(&frame, &err);
     }
@@ -113,7 +122,8 @@ static void hear_signal(struct watch *watch, int fd)
     struct weld_error err;
     if (read(fd, &signal, sizeof signal) != sizeof signal || watch->signals_held)
         return;
-    weld_error_set(&err, WELD_CAUSE_GIVEN, "interrupted by SIG%s; the output is as it was", sigabbrev_np((int)signal.ssi_signo));
+    weld_error_set(&err, WELD_CAUSE_GIVEN, "interrupted by SIG%s; the output is as it was",
+                   sigabbrev_np((int)signal.ssi_signo));
     err.status = 128 + (int)signal.ssi_signo;
     note_failure(watch, &err);
 }
@@ -130,8 +140,12 @@ static void show(struct watch *watch)
     if (launch)
         launch->progress(launch->context, progress);
     if (launch && watch->status) {
-        struct weld_job_status job = {launch->output, progress->state, 1, 0, progress->seconds, progress->counters};
-        weld_status_show(watch->status, &(struct weld_overview){.jobs = &job, .job_count = 1, .buffer_limit_bytes = launch->buffer_bytes});
+        struct weld_job_status job = {launch->output,    progress->state,   1, 0,
+                                      progress->seconds, progress->counters};
+        weld_status_show(watch->status,
+                         &(struct weld_overview){.jobs = &job,
+                                                 .job_count = 1,
+                                                 .buffer_limit_bytes = launch->buffer_bytes});
     }
     watch->next_show_ns = weld_now_ns() + SHOW_MS * UINT64_C(1000000);
 }
@@ -145,15 +159,20 @@ static bool begin(struct watch *watch, struct weld_error *err)
     if (watch->status && !g_str_equal(weld_status_address(watch->status), launch->status_address))
         g_printerr("status on %s\n", weld_status_address(watch->status));
     g_autofree char *name = g_uuid_string_random();
-    struct weld_hello hello = {name, launch->output, supervisor->layout.readers, -1, launch->one_writer};
-    if (launch->to && !weld_control_open(&watch->control, launch->to, launch->key_file, &hello, err))
+    struct weld_hello hello = {name, launch->output, supervisor->layout.readers, -1,
+                               launch->one_writer};
+    if (launch->to &&
+        !weld_control_open(&watch->control, launch->to, launch->key_file, &hello, err))
         return false;
     g_autoptr(GString) head = g_string_new(NULL);
     g_autoptr(GString) post = g_string_new(NULL);
     weld_put_uints(head, (hsize_t[]){false, WELD_BOX_BRIEF, 0}, 3);
     weld_put_text(post, name);
     weld_put_raw(post, weld_bytes_of(supervisor->brief));
-    return weld_hub_handle(watch->hub, 0, &(struct weld_frame){.type = WELD_FRAME_POST, .head = weld_bytes_of(head), .payload = weld_bytes_of(post)});
+    return weld_hub_handle(watch->hub, 0,
+                           &(struct weld_frame){.type = WELD_FRAME_POST,
+                                                .head = weld_bytes_of(head),
+                                                .payload = weld_bytes_of(post)});
 }
 
 static void wait_once(struct watch *watch)
@@ -171,20 +190,27 @@ static void wait_once(struct watch *watch)
     for (int i = 0; i < supervisor->layout.workers; i++)
         if (watch->fds[FIRST_WORKER + i].revents)
             hear_worker(watch, i);
-    if (watch->control.address && !weld_control_step(&watch->control, supervisor->progress.state, &supervisor->progress.counters, watch->signals_held, &err))
+    if (watch->control.address &&
+        !weld_control_step(&watch->control, supervisor->progress.state,
+                           &supervisor->progress.counters, watch->signals_held, &err))
         note_failure(watch, &err);
 }
 
 void weld_supervisor_run(struct weld_supervisor *supervisor)
 {
     int workers = supervisor->layout.workers;
-    struct watch watch = {.supervisor = supervisor, .hub = weld_hub_open(reply, supervisor), .running = workers,
-                          .fds = g_new0(struct pollfd, FIRST_WORKER + workers), .counters = g_new0(struct weld_counters, workers)};
+    struct watch watch = {.supervisor = supervisor,
+                          .hub = weld_hub_open(reply, supervisor),
+                          .running = workers,
+                          .fds = g_new0(struct pollfd, FIRST_WORKER + workers),
+                          .counters = g_new0(struct weld_counters, workers)};
     supervisor->progress.readers = supervisor->layout.readers;
     supervisor->progress.writers = supervisor->layout.writers;
     supervisor->progress.streamed = !supervisor->layout.both;
     for (int i = 0; i < FIRST_WORKER + workers; i++)
-        watch.fds[i] = (struct pollfd){.fd = i < FIRST_WORKER ? -1 : supervisor->workers[i - FIRST_WORKER].fd, .events = POLLIN};
+        watch.fds[i] =
+            (struct pollfd){.fd = i < FIRST_WORKER ? -1 : supervisor->workers[i - FIRST_WORKER].fd,
+                            .events = POLLIN};
     watch.fds[SIGNALS].fd = supervisor->signal_fd;
     watch.fds[OTHER_SIGNALS].fd = supervisor->other_signal_fd;
     if (!supervisor->failed && supervisor->launch)
@@ -208,11 +234,15 @@ int weld_supervisor_finish(struct weld_supervisor *supervisor)
     const struct weld_launch *launch = supervisor->launch;
     struct weld_error ignored;
     bool changed;
-    g_autofree char *path = supervisor->failed && !launch->to ? weld_claim_resolve(NULL, launch->output, &ignored) : NULL;
+    g_autofree char *path = supervisor->failed && !launch->to
+                                ? weld_claim_resolve(NULL, launch->output, &ignored)
+                                : NULL;
     if (path)
-        weld_output_recover(path, false, &changed, &ignored);
+        weld_output_recover(path, WELD_RECOVER_AFTER_JOB, &changed, &ignored);
     supervisor->progress.seconds = (double)(weld_now_ns() - supervisor->started_ns) / 1e9;
-    int status = launch->finish(launch->context, &supervisor->progress, weld_bytes_of(supervisor->result), supervisor->failed ? &supervisor->err : NULL);
+    int status =
+        launch->finish(launch->context, &supervisor->progress, weld_bytes_of(supervisor->result),
+                       supervisor->failed ? &supervisor->err : NULL);
     g_string_free(supervisor->brief, true);
     g_string_free(supervisor->result, true);
     return status;

@@ -24,7 +24,8 @@ struct weld_supervisor {
 int weld_signals_take(void);
 
 /* With a LAUNCH, runs its `prepare`, which may lower *USEFUL_READERS. A failure is kept. */
-void weld_supervisor_init(struct weld_supervisor *supervisor, const struct weld_launch *launch, int *useful_readers);
+void weld_supervisor_init(struct weld_supervisor *supervisor, const struct weld_launch *launch,
+                          int *useful_readers);
 /* Returns when all workers are done, or the job has failed. */
 void weld_supervisor_run(struct weld_supervisor *supervisor);
 /* Once the workers are gone: cleans up after a failure, and gives the exit status. */
@@ -32,7 +33,8 @@ int weld_supervisor_finish(struct weld_supervisor *supervisor);
 
 /* Starts the layout's workers, each a copy of LIKE, and runs the supervisor. READERS are a daemon's
  * connections, by reader; else NULL. No child is left when it returns. */
-void weld_supervise_children(struct weld_supervisor *supervisor, struct weld_worker like, struct weld_channel *readers, int reader_count);
+void weld_supervise_children(struct weld_supervisor *supervisor, struct weld_worker like,
+                             struct weld_channel *readers, int reader_count);
 
 /* Two connected sockets. */
 bool weld_channel_pair(struct weld_channel *a, struct weld_channel *b, struct weld_error *err);

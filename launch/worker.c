@@ -24,21 +24,24 @@ struct weld_layout weld_layout_of(int workers, int writers, const struct weld_la
     return (struct weld_layout){workers, workers - writers, writers, false};
 }
 
-static bool serve_frame(struct weld_worker *worker, struct weld_writer *writer, int reader, struct weld_frame *frame,
-                        struct pollfd *watched, struct weld_error *err)
+static bool serve_frame(struct weld_worker *worker, struct weld_writer *writer, int reader,
+                        struct weld_frame *frame, struct pollfd *watched, struct weld_error *err)
 {
     struct weld_channel *channel = &worker->readers[reader];
     if (!weld_channel_receive(channel, frame))
-        return errno == EMSGSIZE ? weld_fail(err, "a frame is over the size limit") : weld_fail_lost(err, "lost a reader");
+        return errno == EMSGSIZE ? weld_fail(err, "a frame is over the size limit")
+                                 : weld_fail_lost(err, "lost a reader");
     if (frame->type == WELD_FRAME_BYE) {
         watched->fd = -1;
         return true;
     }
     uint64_t credit = worker->credit_bytes ? *worker->credit_bytes : MOST_CREDIT_BYTES;
-    return weld_stream_serve(channel, frame, weld_writer_sink(writer, reader), MIN(credit, MOST_CREDIT_BYTES), err);
+    return weld_stream_serve(channel, frame, weld_writer_sink(writer, reader),
+                             MIN(credit, MOST_CREDIT_BYTES), err);
 }
 
-static bool serve_readers(struct weld_worker *worker, struct weld_team *team, struct weld_writer *writer, struct weld_error *err)
+static bool serve_readers(struct weld_worker *worker, struct weld_team *team,
+                          struct weld_writer *writer, struct weld_error *err)
 {
     g_auto(weld_frame) frame = {0};
     g_autofree struct pollfd *watched = g_new(struct pollfd, worker->reader_count);
@@ -59,21 +62,28 @@ static bool serve_readers(struct weld_worker *worker, struct weld_team *team, st
     return true;
 }
 
-static bool read_job(struct weld_worker *worker, struct weld_writer *writer, GString *result, struct weld_error *err)
+static bool read_job(struct weld_worker *worker, struct weld_writer *writer, GString *result,
+                     struct weld_error *err)
 {
     const struct weld_launch *launch = worker->launch;
     const struct weld_layout *layout = &worker->layout;
-    struct weld_team team = {.rank = worker->index - (layout->workers - layout->readers), .size = layout->readers,
-                             .buffer_bytes = worker->buffer_bytes, .hub = &worker->hub};
+    struct weld_team team = {.rank = worker->index - (layout->workers - layout->readers),
+                             .size = layout->readers,
+                             .buffer_bytes = worker->buffer_bytes,
+                             .hub = &worker->hub};
     g_autoptr(GPtrArray) posts = weld_team_collect(&team, WELD_BOX_BRIEF, 1, team.size, err);
     if (!posts)
         return false;
     struct weld_cursor in = weld_cursor_on(weld_bytes_in(posts->pdata[0]));
-    struct weld_hello hello = {weld_get_text(&in), launch->output, team.size, team.rank, launch->one_writer};
-    if (launch->to && !weld_hello_connect(launch->to, launch->key_file, &hello, &worker->writer, err))
+    struct weld_hello hello = {weld_get_text(&in), launch->output, team.size, team.rank,
+                               launch->one_writer};
+    if (launch->to &&
+        !weld_hello_connect(launch->to, launch->key_file, &hello, &worker->writer, err))
         return false;
-    struct weld_sink *sink = writer ? weld_writer_sink(writer, 0) : weld_stream_open(&worker->writer, &team, launch->to);
-    if (!launch->read(launch->context, weld_get_raw(&in, in.size - in.at), &team, sink, result, err))
+    struct weld_sink *sink =
+        writer ? weld_writer_sink(writer, 0) : weld_stream_open(&worker->writer, &team, launch->to);
+    if (!launch->read(launch->context, weld_get_raw(&in, in.size - in.at), &team, sink, result,
+                      err))
         return false;
     sink->close(sink);
     return true;
@@ -85,10 +95,15 @@ static bool work(struct weld_worker *worker, GString *result, struct weld_error 
     const struct weld_layout *layout = &worker->layout;
     if (worker->index >= layout->writers)
         return read_job(worker, NULL, result, err);
-    struct weld_team team = {.rank = worker->index, .size = layout->writers, .of_writers = true,
-                             .hub = &worker->hub, .first_counter = worker->end_of_file};
-    struct weld_writer *writer = weld_writer_open(&team, layout->both ? 1 : worker->reader_count, worker->root);
-    if (!(layout->both ? read_job(worker, writer, result, err) : serve_readers(worker, &team, writer, err)))
+    struct weld_team team = {.rank = worker->index,
+                             .size = layout->writers,
+                             .of_writers = true,
+                             .hub = &worker->hub,
+                             .first_counter = worker->end_of_file};
+    struct weld_writer *writer =
+        weld_writer_open(&team, layout->both ? 1 : worker->reader_count, worker->root);
+    if (!(layout->both ? read_job(worker, writer, result, err)
+                       : serve_readers(worker, &team, writer, err)))
         return false;
     weld_writer_close(writer);
     return true;
@@ -144,7 +159,8 @@ pid_t weld_worker_start(const struct weld_worker *given)
     struct weld_error err;
     GString *result = g_string_new(NULL);
     if (work(&worker, result, &err))
-        weld_channel_send_parts(&worker.hub, WELD_FRAME_DONE, NULL, weld_bytes_of(result), (struct weld_bytes){0});
+        weld_channel_send_parts(&worker.hub, WELD_FRAME_DONE, NULL, weld_bytes_of(result),
+                                (struct weld_bytes){0});
     else
         weld_channel_send_failure(&worker.hub, &err);
     _exit(0);

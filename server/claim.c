@@ -18,7 +18,8 @@ static char *scratch_path(const char *path, const char *suffix)
 {
     g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
     if (strlen(name) > LONGEST_NAME)
-        return g_strdup_printf("%s/.%.*s%08x" MARK "%s", folder, LONGEST_NAME, name, g_str_hash(name), suffix);
+        return g_strdup_printf("%s/.%.*s%08x" MARK "%s", folder, LONGEST_NAME, name,
+                               g_str_hash(name), suffix);
     return g_strdup_printf("%s/.%s" MARK "%s", folder, name, suffix);
 }
 
@@ -49,8 +50,10 @@ char *weld_claim_resolve(const char *root, const char *name, struct weld_error *
     int cause = errno;
     if (!path && real_folder)
         path = g_build_filename(real_folder, base, NULL);
-    if (root && (g_path_is_absolute(name) || !is_below(root, plain) || (path && !is_below(root, path))))
-        weld_error_set(err, WELD_CAUSE_GIVEN, "the name must be relative and stay inside the daemon's root");
+    if (root &&
+        (g_path_is_absolute(name) || !is_below(root, plain) || (path && !is_below(root, path))))
+        weld_error_set(err, WELD_CAUSE_GIVEN,
+                       "the name must be relative and stay inside the daemon's root");
     else if (!path)
         weld_error_set(err, WELD_CAUSE_GIVEN, "its folder: %s", g_strerror(cause));
     else if (g_file_test(path, G_FILE_TEST_IS_SYMLINK))
@@ -70,17 +73,32 @@ static bool sync_folder(const char *path)
     return fd < 0 ? errno == EACCES : fsync(fd) == 0 || errno == EINVAL;
 }
 
-static bool lock_output(int fd, int how, struct weld_error *err)
+static bool do_without_locks(const struct weld_claim *claim, int cause, struct weld_error *err)
+{
+    return claim->in_daemon || weld_fail(err,
+                                         "cannot be locked here (%s), so only a daemon can append "
+                                         "to it or recover it; start one, and use --to",
+                                         g_strerror(cause));
+}
+
+static bool lock_output(const struct weld_claim *claim, int fd, int how, struct weld_error *err)
 {
     uint64_t deadline_ns = weld_now_ns() + LOCK_WAIT_SECONDS * UINT64_C(1000000000);
     while (flock(fd, how | LOCK_NB) != 0) {
         if (errno != EWOULDBLOCK)
-            return weld_fail_errno(err, "--append needs a lock, so run a daemon and use --to; lock");
+            return do_without_locks(claim, errno, err);
         if (weld_now_ns() > deadline_ns)
-            return weld_fail(err, "another program has kept it open for %d s; close it there", LOCK_WAIT_SECONDS);
+            return weld_fail(err, "another program has kept it open for %d s; close it there",
+                             LOCK_WAIT_SECONDS);
         g_usleep(10000);
     }
     return true;
+}
+
+static bool still_named(int fd, const char *path)
+{
+    struct stat held, named;
+    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino;
 }
 
 /* Opens and locks the log. Leaves log_fd at -1 if there is none and CREATE is not set, or if
@@ -88,9 +106,11 @@ static bool lock_output(int fd, int how, struct weld_error *err)
 static bool take_turn(struct weld_claim *claim, bool create, bool wait, struct weld_error *err)
 {
     for (;;) {
-        weld_fd fd = open(claim->log_path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | (create ? O_CREAT : 0), 0666);
+        weld_fd fd =
+            open(claim->log_path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | (create ? O_CREAT : 0), 0666);
         if (fd < 0)
-            return (!create && errno == ENOENT) || weld_fail_errno(err, "cannot write in its folder");
+            return (!create && errno == ENOENT) ||
+                   weld_fail_errno(err, "cannot write in its folder");
         int locked = flock(fd, LOCK_EX | (wait ? 0 : LOCK_NB));
         if (locked != 0 && errno == EWOULDBLOCK)
             return true;
@@ -98,13 +118,13 @@ static bool take_turn(struct weld_claim *claim, bool create, bool wait, struct w
             continue;
         int cause = errno;
         /* The job before may have removed the log while this one waited. */
-        struct stat held, named;
-        if (fstat(fd, &held) != 0 || stat(claim->log_path, &named) != 0 || held.st_ino != named.st_ino)
+        if (!still_named(fd, claim->log_path))
             continue;
+        claim->redo.committed =
+            lseek(fd, 0, SEEK_END) > 0; /* so that a failure keeps another job's log */
         claim->redo.log_fd = fd;
         fd = -1;
-        return locked == 0 || !(claim->flags & WELD_APPEND) ||
-               weld_fail(err, "cannot be locked here (%s), which --append needs; run a daemon where it can, and use --to", g_strerror(cause));
+        return locked == 0 || !(claim->flags & WELD_APPEND) || do_without_locks(claim, cause, err);
     }
 }
 
@@ -112,7 +132,8 @@ static bool undo(struct weld_claim *claim, struct weld_redo *redo)
 {
     if (redo->in_place)
         return !weld_redo_output_unchanged(redo) ||
-               (ftruncate(redo->output_fd, (off_t)redo->old_bytes) == 0 && fdatasync(redo->output_fd) == 0);
+               (ftruncate(redo->output_fd, (off_t)redo->old_bytes) == 0 &&
+                fdatasync(redo->output_fd) == 0);
     g_autofree char *temporary = scratch_path(claim->path, redo->suffix);
     return unlink(temporary) == 0 || errno == ENOENT;
 }
@@ -121,39 +142,47 @@ static bool undo(struct weld_claim *claim, struct weld_redo *redo)
 static bool settle(struct weld_claim *claim, bool *changed, struct weld_error *err)
 {
     struct weld_redo earlier = {.log_fd = claim->redo.log_fd};
-    claim->redo.committed = true; /* so that a failure keeps the log */
     if (!weld_redo_load(&earlier, err))
         return false;
     weld_fd fd = earlier.in_place ? open(claim->path, O_RDWR | O_CLOEXEC) : -1;
     earlier.output_fd = fd;
     if (earlier.in_place && fd < 0 && errno != ENOENT)
         return weld_fail_errno(err, "recover");
-    if (fd >= 0 && !lock_output(fd, earlier.committed ? LOCK_EX : LOCK_SH, err))
+    if (fd >= 0 && !lock_output(claim, fd, earlier.committed ? LOCK_EX : LOCK_SH, err))
         return false;
     if (fd >= 0 && earlier.committed && !weld_redo_check(&earlier, err)) {
         g_autofree char *cause = g_strdup(err->message);
         return weld_fail(err, "%s; to keep it as it is, remove %s", cause, claim->log_path);
     }
     *changed = earlier.begun;
-    if (earlier.begun && (!(fd >= 0 && earlier.committed ? weld_redo_apply(&earlier) : undo(claim, &earlier)) ||
-                          (earlier.in_place && (ftruncate(earlier.log_fd, 0) != 0 || fdatasync(earlier.log_fd) != 0))))
+    if (earlier.begun &&
+        (!(fd >= 0 && earlier.committed ? weld_redo_apply(&earlier) : undo(claim, &earlier)) ||
+         (earlier.in_place &&
+          (ftruncate(earlier.log_fd, 0) != 0 || fdatasync(earlier.log_fd) != 0))))
         return weld_fail_errno(err, "recover");
     claim->redo.committed = false;
     return true;
 }
 
-static void claim_init(struct weld_claim *claim, const char *path, uint64_t flags)
+static void claim_init(struct weld_claim *claim, const char *path, uint64_t flags, bool in_daemon)
 {
-    *claim = (struct weld_claim){.path = g_strdup(path), .log_path = scratch_path(path, "log"),
-                                 .old_fd = -1, .new_fd = -1, .flags = flags, .redo.log_fd = -1};
+    *claim = (struct weld_claim){.path = g_strdup(path),
+                                 .log_path = scratch_path(path, "log"),
+                                 .old_fd = -1,
+                                 .new_fd = -1,
+                                 .flags = flags,
+                                 .in_daemon = in_daemon,
+                                 .redo.log_fd = -1};
 }
 
-bool weld_output_recover(const char *path, bool wait, bool *changed, struct weld_error *err)
+bool weld_output_recover(const char *path, enum weld_recovery why, bool *changed,
+                         struct weld_error *err)
 {
     struct weld_claim claim;
-    claim_init(&claim, path, 0);
+    claim_init(&claim, path, 0, why == WELD_RECOVER_IN_DAEMON);
     *changed = false;
-    bool ok = take_turn(&claim, false, wait, err) && (claim.redo.log_fd < 0 || settle(&claim, changed, err));
+    bool ok = take_turn(&claim, false, why == WELD_RECOVER_ON_REQUEST, err) &&
+              (claim.redo.log_fd < 0 || settle(&claim, changed, err));
     weld_claim_release(&claim);
     return ok;
 }
@@ -171,17 +200,18 @@ static bool open_old(struct weld_claim *claim, struct weld_error *err)
     claim->old_fd = open(claim->path, (appends ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOFOLLOW);
     if (claim->old_fd < 0)
         return weld_fail_errno(err, "open");
-    if (appends && !lock_output(claim->old_fd, LOCK_SH, err))
+    if (appends && !lock_output(claim, claim->old_fd, LOCK_SH, err))
         return false;
     claim->opened.exists = true;
     claim->opened.size_bytes = lseek(claim->old_fd, 0, SEEK_END);
     return true;
 }
 
-bool weld_claim_take(struct weld_claim *claim, const char *path, uint64_t flags, struct weld_error *err)
+bool weld_claim_take(struct weld_claim *claim, const char *path, uint64_t flags, bool in_daemon,
+                     struct weld_error *err)
 {
     bool changed;
-    claim_init(claim, path, flags);
+    claim_init(claim, path, flags, in_daemon);
     if (!take_turn(claim, !(flags & WELD_LOOK), true, err) ||
         (claim->redo.log_fd >= 0 && !settle(claim, &changed, err)) || !open_old(claim, err))
         return false;
@@ -195,6 +225,12 @@ bool weld_claim_take(struct weld_claim *claim, const char *path, uint64_t flags,
 int weld_claim_begin(struct weld_claim *claim, bool in_place, struct weld_error *err)
 {
     struct weld_redo *redo = &claim->redo;
+    /* Without locks, a job that was refused may have removed the empty log. */
+    if (!still_named(redo->log_fd, claim->log_path)) {
+        weld_fd_close(&redo->log_fd);
+        if (!take_turn(claim, true, true, err))
+            return -1;
+    }
     redo->in_place = in_place;
     redo->output_fd = claim->old_fd;
     redo->old_bytes = claim->opened.size_bytes;
@@ -225,7 +261,9 @@ static bool commit_new(struct weld_claim *claim, uint64_t size_bytes, struct wel
     claim->redo.begun = false;
     if (sync_folder(claim->path))
         return true;
-    weld_error_set(err, WELD_CAUSE_ERRNO, claim->opened.exists ? "was replaced, but its folder could not be synced" : "sync its folder");
+    weld_error_set(err, WELD_CAUSE_ERRNO,
+                   claim->opened.exists ? "was replaced, but its folder could not be synced"
+                                        : "sync its folder");
     if (!claim->opened.exists)
         unlink(claim->path);
     return false;
@@ -237,15 +275,17 @@ static bool commit_in_place(struct weld_claim *claim, uint64_t size_bytes, struc
     if (!weld_redo_prepare(redo, size_bytes))
         return weld_fail_errno(err, "write");
     /* A failed attempt drops the shared lock, so another writer may have come in between. */
-    if (!lock_output(claim->old_fd, LOCK_EX, err))
+    if (!lock_output(claim, claim->old_fd, LOCK_EX, err))
         return false;
-    struct stat held, named;
-    if (!weld_redo_output_unchanged(redo) || fstat(claim->old_fd, &held) != 0 ||
-        stat(claim->path, &named) != 0 || held.st_ino != named.st_ino ||
-        (uint64_t)held.st_size != MAX(size_bytes, redo->old_bytes))
+    if (!weld_redo_output_unchanged(redo) || !still_named(claim->old_fd, claim->path) ||
+        !still_named(redo->log_fd, claim->log_path) ||
+        (uint64_t)lseek(claim->old_fd, 0, SEEK_END) != MAX(size_bytes, redo->old_bytes))
         return weld_fail(err, "another program changed it while the job ran");
     if (!weld_redo_commit(redo) || !weld_redo_apply(redo))
-        return weld_fail_errno(err, redo->committed ? "the commit was cut short, and `h5weld recover` finishes it; write" : "write");
+        return weld_fail_errno(
+            err, redo->committed
+                     ? "the commit was cut short, and `h5weld recover` finishes it; write"
+                     : "write");
     redo->begun = redo->committed = false;
     /* A log that came back after a power cut would take later changes for damage. */
     unlink(claim->log_path);

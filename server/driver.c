@@ -15,7 +15,8 @@ static struct weld_driver *driver_of(const H5FD_t *file)
     return ((const struct file *)file)->driver;
 }
 
-static H5FD_t *open_file(const char *name UNUSED, unsigned flags UNUSED, hid_t access, haddr_t most UNUSED)
+static H5FD_t *open_file(const char *name UNUSED, unsigned flags UNUSED, hid_t access,
+                         haddr_t most UNUSED)
 {
     struct weld_driver *const *driver = H5Pget_driver_info(access);
     /* Links and virtual datasets pass the driver on to other files, which a writer never opens. */
@@ -59,16 +60,19 @@ static herr_t set_end(H5FD_t *file, H5FD_mem_t type UNUSED, haddr_t address)
 static haddr_t get_size(const H5FD_t *file, H5FD_mem_t type UNUSED)
 {
     const struct weld_driver *driver = driver_of(file);
-    return driver->store.redo && !driver->opened ? driver->store.redo->old_bytes : driver->store.end;
+    return driver->store.redo && !driver->opened ? driver->store.redo->old_bytes
+                                                 : driver->store.end;
 }
 
-static herr_t read_bytes(H5FD_t *file, H5FD_mem_t type UNUSED, hid_t transfer UNUSED, haddr_t address, size_t size, void *out)
+static herr_t read_bytes(H5FD_t *file, H5FD_mem_t type UNUSED, hid_t transfer UNUSED,
+                         haddr_t address, size_t size, void *out)
 {
     weld_store_read(&driver_of(file)->store, out, size, address);
     return 0;
 }
 
-static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer UNUSED, haddr_t address, size_t size, const void *data)
+static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer UNUSED, haddr_t address,
+                          size_t size, const void *data)
 {
     struct weld_driver *driver = driver_of(file);
     if (type != H5FD_MEM_DRAW || !(driver->muted || driver->placed)) {
@@ -102,16 +106,19 @@ static const H5FD_class_t class = {
     .fl_map = H5FD_FLMAP_DICHOTOMY,
 };
 
-hid_t weld_driver_open(struct weld_driver *driver, const struct weld_format *format, struct weld_error *err)
+hid_t weld_driver_open(struct weld_driver *driver, const struct weld_format *format,
+                       struct weld_error *err)
 {
     static hid_t id;
     if (H5Iis_valid(id) <= 0)
         id = H5FDregister(&class);
-    weld_hid access = weld_hdf5_access_list(driver->store.leases ? METADATA_CACHE_BYTES : APPEND_CACHE_BYTES);
+    weld_hid access =
+        weld_hdf5_access_list(driver->store.leases ? METADATA_CACHE_BYTES : APPEND_CACHE_BYTES);
     H5Pset_driver(access, id, &driver);
     /* HDF5 uses the oldest format within these bounds that can hold each object. */
 #if H5_VERSION_GE(1, 12, 0)
-    H5Pset_libver_bounds(access, H5F_LIBVER_V18, driver->store.redo ? H5F_LIBVER_LATEST : H5F_LIBVER_V112);
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18,
+                         driver->store.redo ? H5F_LIBVER_LATEST : H5F_LIBVER_V112);
 #else
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110);
 #endif
@@ -123,7 +130,8 @@ hid_t weld_driver_open(struct weld_driver *driver, const struct weld_format *for
         file = H5Fopen("output", H5F_ACC_RDWR, access);
     else if (weld_order_set(creation, true, format->root_order) &&
              H5Pset_userblock(creation, format->user_block_bytes) >= 0 &&
-             (!format->keep_free_space || H5Pset_file_space_strategy(creation, H5F_FSPACE_STRATEGY_FSM_AGGR, true, 1) >= 0))
+             (!format->keep_free_space ||
+              H5Pset_file_space_strategy(creation, H5F_FSPACE_STRATEGY_FSM_AGGR, true, 1) >= 0))
         file = H5Fcreate("output", H5F_ACC_TRUNC, creation, access);
     driver->opened = true;
     if (file < 0)

@@ -9,11 +9,13 @@ struct weld_driver {
     bool opened;
     bool closing; /* the end of allocation is now the true one, for the superblock */
     bool muted;   /* raw data is not written */
-    /* If not 0: the raw data that HDF5 is about to allocate and write is already at this address. */
+    /* If not 0: the raw data that HDF5 is about to allocate and write is already at this address.
+     */
     uint64_t placed;
 };
 
 /* Opens the old output of an append in place; else creates a file. Negative on failure. */
-hid_t weld_driver_open(struct weld_driver *driver, const struct weld_format *format, struct weld_error *err);
+hid_t weld_driver_open(struct weld_driver *driver, const struct weld_format *format,
+                       struct weld_error *err);
 
 #endif

@@ -23,13 +23,14 @@ bool weld_handover_share(struct weld_objects *objects, uint64_t id, struct weld_
     return weld_team_post(store->team, WELD_BOX_FIRST_DATASET + id, weld_bytes_of(post), err);
 }
 
-bool weld_handover_park(struct weld_objects *objects, const struct weld_message *message, GString *parked,
-                        struct weld_error *err)
+bool weld_handover_park(struct weld_objects *objects, const struct weld_message *message,
+                        GString *parked, struct weld_error *err)
 {
     struct weld_store *store = &objects->driver.store;
     uint64_t address;
     if (message->kind == WELD_BLOCK) {
-        g_autoptr(GPtrArray) post = weld_team_collect(store->team, WELD_BOX_FIRST_DATASET + message->id, 1, 0, err);
+        g_autoptr(GPtrArray) post =
+            weld_team_collect(store->team, WELD_BOX_FIRST_DATASET + message->id, 1, 0, err);
         if (!post)
             return false;
         struct weld_cursor in = weld_cursor_on(weld_bytes_in(post->pdata[0]));
@@ -46,14 +47,16 @@ bool weld_handover_park(struct weld_objects *objects, const struct weld_message 
     return true;
 }
 
-bool weld_handover_give(struct weld_objects *objects, const GString *parked, bool sync, struct weld_error *err)
+bool weld_handover_give(struct weld_objects *objects, const GString *parked, bool sync,
+                        struct weld_error *err)
 {
     struct weld_store *store = &objects->driver.store;
     g_autoptr(GString) post = g_string_new(NULL);
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
     GHashTableIter each;
     struct weld_object *object;
-    for (g_hash_table_iter_init(&each, objects->by_id); g_hash_table_iter_next(&each, NULL, (void **)&object);)
+    for (g_hash_table_iter_init(&each, objects->by_id);
+         g_hash_table_iter_next(&each, NULL, (void **)&object);)
         if (object->address)
             g_ptr_array_add(kept, object);
     weld_put_uint(post, kept->len);
@@ -72,12 +75,14 @@ bool weld_handover_give(struct weld_objects *objects, const GString *parked, boo
     return weld_team_post(store->team, WELD_BOX_HANDOVER, weld_bytes_of(post), err);
 }
 
-static bool enter_parked(struct weld_objects *objects, struct weld_cursor *in, struct weld_error *err)
+static bool enter_parked(struct weld_objects *objects, struct weld_cursor *in,
+                         struct weld_error *err)
 {
     struct weld_message chunk, last = {.flags = WELD_KEEP};
     struct weld_message_room room;
     while (weld_cursor_more(in)) {
-        if (!weld_get_message(in, &chunk, &room, err) || (chunk.id != last.id && !weld_apply_close(objects, &last, err)))
+        if (!weld_get_message(in, &chunk, &room, err) ||
+            (chunk.id != last.id && !weld_apply_close(objects, &last, err)))
             return false;
         last.id = chunk.id;
         /* The driver never looks at these bytes. */
@@ -96,7 +101,8 @@ bool weld_handover_take(struct weld_objects *objects, struct weld_error *err)
     struct weld_store *store = &objects->driver.store;
     if (store->team->size == 1)
         return true;
-    g_autoptr(GPtrArray) posts = weld_team_collect(store->team, WELD_BOX_HANDOVER, store->team->size - 1, 1, err);
+    g_autoptr(GPtrArray) posts =
+        weld_team_collect(store->team, WELD_BOX_HANDOVER, store->team->size - 1, 1, err);
     for (guint i = 0; posts && i < posts->len; i++) {
         struct weld_cursor in = weld_cursor_on(weld_bytes_in(posts->pdata[i]));
         for (size_t left = weld_get_count(&in); left > 0; left--) {

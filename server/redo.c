@@ -84,7 +84,9 @@ bool weld_redo_load(struct weld_redo *redo, struct weld_error *err)
     redo->begun = g_str_equal(weld_get_text(&in), MAGIC);
     uint64_t version = weld_get_uint(&in);
     if (redo->begun && version != VERSION)
-        return weld_fail(err, "its redo log has format %" PRIu64 "; recover it with the h5weld that wrote it", version);
+        return weld_fail(
+            err, "its redo log has format %" PRIu64 "; recover it with the h5weld that wrote it",
+            version);
     redo->in_place = weld_get_uint(&in);
     g_strlcpy(redo->suffix, weld_get_text(&in), sizeof redo->suffix);
     g_strdelimit(redo->suffix, "/", '_');
@@ -125,7 +127,8 @@ bool weld_redo_begin(struct weld_redo *redo)
     weld_put_text(fields, redo->suffix);
     weld_put_uint(fields, redo->old_bytes);
     weld_put_uint(fields, redo->superblock_hash);
-    return write_record(redo->log_fd, fields, BEGIN_AT) && (!redo->in_place || fdatasync(redo->log_fd) == 0);
+    return write_record(redo->log_fd, fields, BEGIN_AT) &&
+           (!redo->in_place || fdatasync(redo->log_fd) == 0);
 }
 
 void weld_redo_fini(struct weld_redo *redo)
@@ -133,7 +136,8 @@ void weld_redo_fini(struct weld_redo *redo)
     g_clear_pointer(&redo->slots, g_hash_table_unref);
 }
 
-static bool add_page(struct weld_redo *redo, uint64_t page, const void *data, size_t size, size_t within)
+static bool add_page(struct weld_redo *redo, uint64_t page, const void *data, size_t size,
+                     size_t within)
 {
     g_autofree struct slot *slot = g_new0(struct slot, 1);
     if (!read_old_page(redo, page, slot->bytes))
@@ -150,7 +154,8 @@ static bool add_page(struct weld_redo *redo, uint64_t page, const void *data, si
 /* Where the log holds the output's byte at OFFSET, or 0. */
 static uint64_t logged_at(const struct weld_redo *redo, uint64_t offset)
 {
-    size_t slot = GPOINTER_TO_SIZE(g_hash_table_lookup(redo->slots, GSIZE_TO_POINTER(offset / PAGE)));
+    size_t slot =
+        GPOINTER_TO_SIZE(g_hash_table_lookup(redo->slots, GSIZE_TO_POINTER(offset / PAGE)));
     return slot ? slot_at(slot - 1) + SLOT_HEAD + offset % PAGE : 0;
 }
 
@@ -160,7 +165,8 @@ bool weld_redo_write(struct weld_redo *redo, const void *data, size_t size, uint
         part = MIN(size - done, PAGE - offset % PAGE);
         uint64_t at = logged_at(redo, offset);
         const char *bytes = (const char *)data + done;
-        if (!(at ? weld_write_at(redo->log_fd, bytes, part, at) : add_page(redo, offset / PAGE, bytes, part, offset % PAGE)))
+        if (!(at ? weld_write_at(redo->log_fd, bytes, part, at)
+                 : add_page(redo, offset / PAGE, bytes, part, offset % PAGE)))
             return false;
     }
     return true;
@@ -171,7 +177,8 @@ bool weld_redo_read(struct weld_redo *redo, void *out, size_t size, uint64_t off
     for (size_t done = 0, part; done < size; done += part, offset += part) {
         part = MIN(size - done, PAGE - offset % PAGE);
         uint64_t at = logged_at(redo, offset);
-        if (!read_exactly(at ? redo->log_fd : redo->output_fd, (char *)out + done, part, at ? at : offset))
+        if (!read_exactly(at ? redo->log_fd : redo->output_fd, (char *)out + done, part,
+                          at ? at : offset))
             return false;
     }
     return true;
@@ -221,14 +228,16 @@ bool weld_redo_check(struct weld_redo *redo, struct weld_error *err)
     uint64_t size = about.st_size;
     bool same = size == redo->new_bytes || size == MAX(redo->old_bytes, redo->new_bytes);
     for (uint64_t i = 0; same && i < redo->page_count; i++) {
-        if (!read_exactly(redo->log_fd, slot, sizeof *slot, slot_at(i)) || slot->checksum != slot_checksum(slot))
+        if (!read_exactly(redo->log_fd, slot, sizeof *slot, slot_at(i)) ||
+            slot->checksum != slot_checksum(slot))
             return weld_fail(err, "its redo log is damaged");
         uint64_t page = GUINT64_FROM_LE(slot->page);
         if (!read_old_page(redo, page, now))
             return weld_fail_errno(err, "read");
         for (size_t at = 0; same && at < PAGE && page * PAGE + at < redo->new_bytes; at += SECTOR)
             same = sector_hash(now, at / SECTOR) == slot->old_hashes[at / SECTOR] ||
-                   memcmp(now + at, slot->bytes + at, MIN(SECTOR, redo->new_bytes - page * PAGE - at)) == 0;
+                   memcmp(now + at, slot->bytes + at,
+                          MIN(SECTOR, redo->new_bytes - page * PAGE - at)) == 0;
     }
     return same || weld_fail(err, "another program has changed it since an append was cut short");
 }
@@ -243,5 +252,6 @@ bool weld_redo_apply(struct weld_redo *redo)
         if (!weld_write_at(redo->output_fd, slot->bytes, page_bytes(redo, page), page * PAGE))
             return false;
     }
-    return ftruncate(redo->output_fd, (off_t)redo->new_bytes) == 0 && fdatasync(redo->output_fd) == 0;
+    return ftruncate(redo->output_fd, (off_t)redo->new_bytes) == 0 &&
+           fdatasync(redo->output_fd) == 0;
 }

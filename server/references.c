@@ -5,8 +5,8 @@
 
 #if H5_VERSION_GE(1, 12, 0)
 
-static bool create_any(struct weld_resolver *resolver, const struct weld_reference *reference, hid_t target,
-                       hid_t region, void *slot)
+static bool create_any(struct weld_resolver *resolver, const struct weld_reference *reference,
+                       hid_t target, hid_t region, void *slot)
 {
     g_autofree H5R_ref_t *made = g_new0(H5R_ref_t, 1);
     if (reference->draft.size ||
@@ -36,12 +36,13 @@ static bool store_in_heap(struct weld_objects *objects, const GString *entry, ch
     if (holder < 0 || H5Oincr_refcount(holder) < 0 ||
         H5Dwrite(holder, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, &(hvl_t){entry->len, entry->str}) < 0)
         return false;
-    weld_store_read(&objects->driver.store, out, WELD_ANY_REFERENCE_BYTES - 2, H5Dget_offset(holder));
+    weld_store_read(&objects->driver.store, out, WELD_ANY_REFERENCE_BYTES - 2,
+                    H5Dget_offset(holder));
     return true;
 }
 
-static bool create_any(struct weld_resolver *resolver, const struct weld_reference *reference, hid_t target,
-                       hid_t region, void *slot)
+static bool create_any(struct weld_resolver *resolver, const struct weld_reference *reference,
+                       hid_t target, hid_t region, void *slot)
 {
     H5O_info_t info;
     if (reference->attribute || region >= 0 || H5Oget_info2(target, &info, H5O_INFO_BASIC) < 0)
@@ -72,7 +73,8 @@ static bool resolve(void *context, enum weld_slot_kind kind, void *slot, struct 
     const struct weld_reference *reference = weld_reference_at(slot);
     if (!reference)
         return true;
-    weld_hid target = H5Oopen(resolver->objects->file, reference->path, resolver->objects->no_external_links);
+    weld_hid target =
+        H5Oopen(resolver->objects->file, reference->path, resolver->objects->no_external_links);
     if (target < 0)
         return weld_fail_hdf5(err, "refer to %s", reference->path);
     weld_hid region = reference->region.size ? H5Dget_space(target) : H5I_INVALID_HID;
@@ -80,18 +82,20 @@ static bool resolve(void *context, enum weld_slot_kind kind, void *slot, struct 
     if (reference->region.size && !weld_get_selection(&selection, region, NULL, err))
         return weld_fail_in(err, "refer to %s", reference->path);
     if (kind == WELD_SLOT_ANY_REFERENCE)
-        return create_any(resolver, reference, target, region, slot) || weld_fail_hdf5(err, "refer to %s", reference->path);
+        return create_any(resolver, reference, target, region, slot) ||
+               weld_fail_hdf5(err, "refer to %s", reference->path);
 
     bool whole = kind == WELD_SLOT_OBJECT_REFERENCE;
     hobj_ref_t made[2] = {0};
-    if (H5Rcreate(made, target, ".", whole ? H5R_OBJECT : H5R_DATASET_REGION, whole ? -1 : region) < 0)
+    if (H5Rcreate(made, target, ".", whole ? H5R_OBJECT : H5R_DATASET_REGION, whole ? -1 : region) <
+        0)
         return weld_fail_hdf5(err, "refer to %s", reference->path);
     memcpy(slot, made, whole ? sizeof(hobj_ref_t) : sizeof(hdset_reg_ref_t));
     return true;
 }
 
-bool weld_references_resolve(struct weld_resolver *resolver, const struct weld_type *type, void *live,
-                             size_t count, struct weld_error *err)
+bool weld_references_resolve(struct weld_resolver *resolver, const struct weld_type *type,
+                             void *live, size_t count, struct weld_error *err)
 {
     return weld_values_each_reference(type, live, count, resolve, resolver, err);
 }

@@ -11,8 +11,8 @@ typedef struct weld_resolver {
     GSList *to_destroy;
 } weld_resolver;
 
-bool weld_references_resolve(struct weld_resolver *resolver, const struct weld_type *type, void *live,
-                             size_t count, struct weld_error *err);
+bool weld_references_resolve(struct weld_resolver *resolver, const struct weld_type *type,
+                             void *live, size_t count, struct weld_error *err);
 void weld_resolver_fini(struct weld_resolver *resolver);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(weld_resolver, weld_resolver_fini)
 

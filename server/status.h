@@ -1,4 +1,5 @@
-/* The status socket: read-only HTTP, served by a thread so that it answers whatever else is busy. */
+/* The status socket: read-only HTTP, served by a thread so that it answers whatever else is busy.
+ */
 #ifndef WELD_STATUS_H
 #define WELD_STATUS_H
 

@@ -21,13 +21,17 @@ static uint64_t round_up(uint64_t size, uint64_t unit)
     return (size + unit - 1) / unit * unit;
 }
 
-void weld_store_init(struct weld_store *store, int fd, struct weld_team *team, struct weld_redo *redo,
-                     const struct weld_format *format)
+void weld_store_init(struct weld_store *store, int fd, struct weld_team *team,
+                     struct weld_redo *redo, const struct weld_format *format)
 {
-    *store = (struct weld_store){.fd = fd, .team = team, .redo = redo,
+    *store = (struct weld_store){.fd = fd,
+                                 .team = team,
+                                 .redo = redo,
                                  .leases = !redo && !format->keep_free_space,
                                  .user_block_bytes = format->user_block_bytes,
-                                 .expected_bytes = format->expected_bytes, .granule_bytes = 1, .large_bytes = LARGE_BYTES};
+                                 .expected_bytes = format->expected_bytes,
+                                 .granule_bytes = 1,
+                                 .large_bytes = LARGE_BYTES};
     struct stat about = {.st_blksize = PAGE_BYTES};
     fstat(fd, &about);
     store->align_bytes = format->align_bytes ? format->align_bytes : (uint64_t)about.st_blksize;
@@ -52,12 +56,15 @@ static void write_call(struct weld_store *store, const void *data, size_t size, 
     struct weld_counters *counters = &store->team->counters;
     uint64_t started_ns = weld_now_ns();
     bool logged = store->redo && address < store->redo->old_bytes;
-    if (!(logged ? weld_redo_write(store->redo, data, size, address) : weld_write_at(store->fd, data, size, address)))
+    if (!(logged ? weld_redo_write(store->redo, data, size, address)
+                 : weld_write_at(store->fd, data, size, address)))
         store->failure = errno;
-    /* Start the disk now, so that the last sync finds little to do. The last page may yet change; it goes
-     * with the write that follows it. */
+    /* Start the disk now, so that the last sync finds little to do. The last page may yet change;
+     * it goes with the write that follows it. */
     if (!logged && size >= LARGE_BYTES)
-        sync_file_range(store->fd, (off_t)(address - MIN(address, PAGE_BYTES)), (off_t)(size + MIN(address, PAGE_BYTES) - (address + size) % PAGE_BYTES), SYNC_FILE_RANGE_WRITE);
+        sync_file_range(store->fd, (off_t)(address - MIN(address, PAGE_BYTES)),
+                        (off_t)(size + MIN(address, PAGE_BYTES) - (address + size) % PAGE_BYTES),
+                        SYNC_FILE_RANGE_WRITE);
     counters->disk_ns += weld_now_ns() - started_ns;
     counters->bytes_written += size;
     weld_count_size(counters->write_sizes, size);
@@ -86,7 +93,8 @@ static uint64_t lease(struct weld_store *store, uint64_t size)
 {
     struct weld_error err;
     uint64_t start = store->end;
-    if (!weld_team_add(store->team, END_OF_FILE_COUNTER, round_up(size, store->granule_bytes), &start, &err))
+    if (!weld_team_add(store->team, END_OF_FILE_COUNTER, round_up(size, store->granule_bytes),
+                       &start, &err))
         store->failure = ECANCELED;
     return start;
 }
@@ -95,7 +103,8 @@ static struct weld_extent *hold(struct weld_store *store, bool raw, uint64_t sta
 {
     struct weld_held_extents *held = &store->held[raw];
     /* HDF5 writes metadata long after it has allocated it. */
-    while (held->count == (raw ? OPEN_EXTENTS : WELD_HELD_EXTENTS) || (held->count > 0 && held->bytes + size > MOST_HELD_BYTES))
+    while (held->count == (raw ? OPEN_EXTENTS : WELD_HELD_EXTENTS) ||
+           (held->count > 0 && held->bytes + size > MOST_HELD_BYTES))
         release_oldest(store, held);
     memmove(held->extents + 1, held->extents, held->count++ * sizeof *held->extents);
     held->extents[0] = (struct weld_extent){.start = start, .size = size, .bytes = g_malloc(size)};
@@ -133,11 +142,15 @@ static uint64_t allocate_leased(struct weld_store *store, bool raw, uint64_t siz
     for (int i = MIN(store->held[raw].count, OPEN_EXTENTS) - 1; i >= 0; i--)
         if (store->held[raw].extents[i].size - store->held[raw].extents[i].used >= size)
             return take(&store->held[raw].extents[i], size);
-    /* What is left of the last ones is lost, so extents are small near the start and the expected end. */
-    uint64_t to_end = MAX(store->expected_bytes, store->end) - MIN(store->expected_bytes, store->end);
-    uint64_t wanted = MIN(MIN(store->packed_bytes[raw] / 8, to_end / 4 / store->team->size), MOST_EXTENT_BYTES);
+    /* What is left of the last ones is lost, so extents are small near the start and the expected
+     * end. */
+    uint64_t to_end =
+        MAX(store->expected_bytes, store->end) - MIN(store->expected_bytes, store->end);
+    uint64_t wanted =
+        MIN(MIN(store->packed_bytes[raw] / 8, to_end / 4 / store->team->size), MOST_EXTENT_BYTES);
     bool is_packed = size < PAGE_BYTES / 2 || wanted > 8 * size;
-    wanted = round_up(is_packed ? round_up(MAX(wanted, size), PAGE_BYTES) : size, store->granule_bytes);
+    wanted =
+        round_up(is_packed ? round_up(MAX(wanted, size), PAGE_BYTES) : size, store->granule_bytes);
     return take(hold(store, raw, lease(store, wanted), wanted), size);
 }
 
@@ -154,7 +167,9 @@ static char *find_held(struct weld_store *store, uint64_t address, size_t *size)
 {
     int raw = store->held[true].count, all = raw + store->held[false].count;
     for (int i = 0; i <= all; i++) {
-        struct weld_extent *extent = i < raw ? &store->held[true].extents[i] : i < all ? &store->held[false].extents[i - raw] : &store->superblock;
+        struct weld_extent *extent = i < raw   ? &store->held[true].extents[i]
+                                     : i < all ? &store->held[false].extents[i - raw]
+                                               : &store->superblock;
         if (extent->start > address) {
             *size = MIN(*size, extent->start - address);
         } else if (address < extent->start + extent->used) {

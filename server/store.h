@@ -26,7 +26,7 @@ struct weld_store {
     struct weld_redo *redo; /* of an append in place; else NULL */
     bool leases;            /* else it is the only writer, and HDF5 allocates at `end` */
     uint64_t end;           /* past the last byte that it allocated, or was told of */
-    int failure;            /* the first errno. Writes are dropped after it, so that HDF5 can close */
+    int failure; /* the first errno. Writes are dropped after it, so that HDF5 can close */
 
     uint64_t align_bytes, granule_bytes, large_bytes, user_block_bytes, expected_bytes;
     struct weld_extent superblock;
@@ -34,8 +34,8 @@ struct weld_store {
     uint64_t packed_bytes[2];
 };
 
-void weld_store_init(struct weld_store *store, int fd, struct weld_team *team, struct weld_redo *redo,
-                     const struct weld_format *format);
+void weld_store_init(struct weld_store *store, int fd, struct weld_team *team,
+                     struct weld_redo *redo, const struct weld_format *format);
 void weld_store_fini(struct weld_store *store);
 
 /* The first allocation of a new file is its superblock. */

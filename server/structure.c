@@ -10,8 +10,8 @@ struct place {
     hid_t group, link_list;
 };
 
-static bool find_place(struct weld_objects *objects, const struct weld_message *message, bool may_be_unnamed,
-                       struct place *place, struct weld_error *err)
+static bool find_place(struct weld_objects *objects, const struct weld_message *message,
+                       bool may_be_unnamed, struct place *place, struct weld_error *err)
 {
     *place = (struct place){0, message->flags & WELD_UTF8_NAME ? objects->utf8_link : H5P_DEFAULT};
     if (may_be_unnamed && message->parent == WELD_NO_ID)
@@ -23,8 +23,8 @@ static bool find_place(struct weld_objects *objects, const struct weld_message *
     return parent != NULL;
 }
 
-static struct weld_object *enter(struct weld_objects *objects, const struct weld_message *message, hid_t handle,
-                                 struct weld_error *err)
+static struct weld_object *enter(struct weld_objects *objects, const struct weld_message *message,
+                                 hid_t handle, struct weld_error *err)
 {
     if (handle < 0 || (message->parent == WELD_NO_ID && H5Oincr_refcount(handle) < 0)) {
         weld_error_set(err, WELD_CAUSE_HDF5, "%s", weld_kind_name(message->kind));
@@ -36,20 +36,25 @@ static struct weld_object *enter(struct weld_objects *objects, const struct weld
     return object;
 }
 
-bool weld_apply_group(struct weld_objects *objects, const struct weld_message *message, struct weld_error *err)
+bool weld_apply_group(struct weld_objects *objects, const struct weld_message *message,
+                      struct weld_error *err)
 {
     struct place place;
     if (!find_place(objects, message, true, &place, err))
         return false;
     hid_t *list = &objects->group_lists[message->number & WELD_ALL_ORDERS];
-    if (!*list && !weld_order_set(*list = H5Pcreate(H5P_GROUP_CREATE), true, message->number & WELD_ALL_ORDERS))
+    if (!*list && !weld_order_set(*list = H5Pcreate(H5P_GROUP_CREATE), true,
+                                  message->number & WELD_ALL_ORDERS))
         return weld_fail_hdf5(err, "create group");
     return enter(objects, message,
-                 place.group ? H5Gcreate2(place.group, message->name, place.link_list, *list, H5P_DEFAULT)
-                             : H5Gcreate_anon(objects->file, *list, H5P_DEFAULT), err) != NULL;
+                 place.group
+                     ? H5Gcreate2(place.group, message->name, place.link_list, *list, H5P_DEFAULT)
+                     : H5Gcreate_anon(objects->file, *list, H5P_DEFAULT),
+                 err) != NULL;
 }
 
-bool weld_apply_type(struct weld_objects *objects, const struct weld_message *message, struct weld_error *err)
+bool weld_apply_type(struct weld_objects *objects, const struct weld_message *message,
+                     struct weld_error *err)
 {
     struct place place;
     if (!find_place(objects, message, true, &place, err))
@@ -57,13 +62,15 @@ bool weld_apply_type(struct weld_objects *objects, const struct weld_message *me
     weld_hid list = H5Pcreate(H5P_DATATYPE_CREATE);
     weld_hid type = H5Tcopy(message->type->id);
     if (!weld_order_set(list, false, message->number & WELD_ALL_ORDERS) ||
-        (place.group ? H5Tcommit2(place.group, message->name, type, place.link_list, list, H5P_DEFAULT)
-                     : H5Tcommit_anon(objects->file, type, list, H5P_DEFAULT)) < 0)
+        (place.group
+             ? H5Tcommit2(place.group, message->name, type, place.link_list, list, H5P_DEFAULT)
+             : H5Tcommit_anon(objects->file, type, list, H5P_DEFAULT)) < 0)
         return weld_fail_hdf5(err, "create type");
     return enter(objects, message, weld_hid_steal(&type), err) != NULL;
 }
 
-hid_t weld_stored_type(struct weld_objects *objects, const struct weld_type *type, uint64_t id, struct weld_error *err)
+hid_t weld_stored_type(struct weld_objects *objects, const struct weld_type *type, uint64_t id,
+                       struct weld_error *err)
 {
     if (id == WELD_NO_ID)
         return type->id;
@@ -75,17 +82,22 @@ hid_t weld_stored_type(struct weld_objects *objects, const struct weld_type *typ
 }
 
 /* Built-in filters work out their own parameters, and chunks must fit what they chose. */
-static bool filters_are_as_sent(hid_t created, const struct weld_dataset *dataset, struct weld_error *err)
+static bool filters_are_as_sent(hid_t created, const struct weld_dataset *dataset,
+                                struct weld_error *err)
 {
     if (!weld_type_is_plain(dataset->type) || dataset->pipeline->count == 0)
         return true;
     weld_hid list = H5Dget_create_plist(created);
     const struct weld_pipeline *stored = weld_pipeline_of(list, err);
-    return stored && (weld_pipelines_interchange(stored, dataset->pipeline) ||
-                      weld_fail(err, "this HDF5 changes the parameters of its filters; choose others with --compress"));
+    return stored &&
+           (weld_pipelines_interchange(stored, dataset->pipeline) ||
+            weld_fail(
+                err,
+                "this HDF5 changes the parameters of its filters; choose others with --compress"));
 }
 
-bool weld_apply_dataset(struct weld_objects *objects, const struct weld_message *message, struct weld_error *err)
+bool weld_apply_dataset(struct weld_objects *objects, const struct weld_message *message,
+                        struct weld_error *err)
 {
     const struct weld_dataset *dataset = message->dataset;
     bool is_virtual = dataset->layout == H5D_VIRTUAL;
@@ -93,9 +105,11 @@ bool weld_apply_dataset(struct weld_objects *objects, const struct weld_message 
     if (is_virtual && objects->confined)
         return weld_fail(err, "a daemon creates no virtual datasets of other files");
     hid_t type = weld_stored_type(objects, dataset->type, message->other, err);
-    if (type < 0 || !find_place(objects, message, true, &place, err) || !weld_plugins_register(dataset->pipeline, err))
+    if (type < 0 || !find_place(objects, message, true, &place, err) ||
+        !weld_plugins_register(dataset->pipeline, err))
         return false;
-    bool fresh = is_virtual || objects->dataset_list <= 0 || !weld_datasets_stored_alike(dataset, &objects->listed);
+    bool fresh = is_virtual || objects->dataset_list <= 0 ||
+                 !weld_datasets_stored_alike(dataset, &objects->listed);
     if (fresh) {
         weld_hid_release(&objects->dataset_list);
         weld_arena_clear(&objects->listed_fill);
@@ -108,29 +122,33 @@ bool weld_apply_dataset(struct weld_objects *objects, const struct weld_message 
     weld_hid space = weld_space_create(dataset->rank, dataset->dims, dataset->max);
     if (is_virtual && !weld_mappings_apply(message->payload, list, space, err))
         return false;
-    struct weld_object *object = enter(
-        objects, message,
-        place.group ? H5Dcreate2(place.group, message->name, type, space, place.link_list, list, H5P_DEFAULT)
-                    : H5Dcreate_anon(objects->file, type, space, list, H5P_DEFAULT), err);
+    struct weld_object *object =
+        enter(objects, message,
+              place.group ? H5Dcreate2(place.group, message->name, type, space, place.link_list,
+                                       list, H5P_DEFAULT)
+                          : H5Dcreate_anon(objects->file, type, space, list, H5P_DEFAULT),
+              err);
     if (!object)
         return false;
     object->dataset = g_memdup2(dataset, sizeof *dataset);
     return !fresh || filters_are_as_sent(object->handle, dataset, err);
 }
 
-bool weld_apply_find(struct weld_objects *objects, const struct weld_message *message, struct weld_error *err)
+bool weld_apply_find(struct weld_objects *objects, const struct weld_message *message,
+                     struct weld_error *err)
 {
     struct place place;
     if (!find_place(objects, message, false, &place, err))
         return false;
-    struct weld_object *object = enter(objects, message, H5Oopen(place.group, message->name, objects->no_external_links), err);
+    struct weld_object *object = enter(
+        objects, message, H5Oopen(place.group, message->name, objects->no_external_links), err);
     if (object)
         object->found = true;
     return object != NULL;
 }
 
-static bool link_hard(struct weld_objects *objects, const struct weld_message *message, struct place place,
-                      struct weld_error *err)
+static bool link_hard(struct weld_objects *objects, const struct weld_message *message,
+                      struct place place, struct weld_error *err)
 {
     struct weld_object *target = weld_objects_find(objects, message->id);
     bool was_open = target && target->handle;
@@ -148,10 +166,12 @@ static herr_t link_user(const struct weld_message *message, struct place place)
     H5L_type_t class = (H5L_type_t)(message->number & H5L_TYPE_MAX);
     if (message->payload.size > UINT16_MAX || !weld_user_link_register(class))
         return -1;
-    return H5Lcreate_ud(place.group, message->name, class, message->payload.data, message->payload.size, place.link_list, H5P_DEFAULT);
+    return H5Lcreate_ud(place.group, message->name, class, message->payload.data,
+                        message->payload.size, place.link_list, H5P_DEFAULT);
 }
 
-bool weld_apply_link(struct weld_objects *objects, const struct weld_message *message, struct weld_error *err)
+bool weld_apply_link(struct weld_objects *objects, const struct weld_message *message,
+                     struct weld_error *err)
 {
     struct place place;
     if (!find_place(objects, message, false, &place, err))
@@ -161,23 +181,29 @@ bool weld_apply_link(struct weld_objects *objects, const struct weld_message *me
     if (message->kind == WELD_LINK_HARD)
         return link_hard(objects, message, place, err);
     if (message->kind == WELD_LINK_SOFT)
-        status = H5Lcreate_soft(message->text, place.group, message->name, place.link_list, H5P_DEFAULT);
+        status =
+            H5Lcreate_soft(message->text, place.group, message->name, place.link_list, H5P_DEFAULT);
     else if (message->kind == WELD_LINK_USER)
         status = link_user(message, place);
     else if (message->kind == WELD_UNLINK)
         status = H5Ldelete(place.group, message->name, H5P_DEFAULT);
     else if (message->payload.size > 0 && !path[message->payload.size - 1])
-        status = H5Lcreate_external(message->text, path, place.group, message->name, place.link_list, H5P_DEFAULT);
-    return status >= 0 || weld_fail_hdf5(err, "%s %s", weld_kind_name(message->kind), message->name);
+        status = H5Lcreate_external(message->text, path, place.group, message->name,
+                                    place.link_list, H5P_DEFAULT);
+    return status >= 0 ||
+           weld_fail_hdf5(err, "%s %s", weld_kind_name(message->kind), message->name);
 }
 
-bool weld_apply_comment(struct weld_objects *objects, const struct weld_message *message, struct weld_error *err)
+bool weld_apply_comment(struct weld_objects *objects, const struct weld_message *message,
+                        struct weld_error *err)
 {
     struct weld_object *object = weld_objects_get(objects, message->id, H5I_BADID, err);
-    return object && (H5Oset_comment(object->handle, message->text) >= 0 || weld_fail_hdf5(err, "write comment"));
+    return object && (H5Oset_comment(object->handle, message->text) >= 0 ||
+                      weld_fail_hdf5(err, "write comment"));
 }
 
-bool weld_apply_close(struct weld_objects *objects, const struct weld_message *message, struct weld_error *err)
+bool weld_apply_close(struct weld_objects *objects, const struct weld_message *message,
+                      struct weld_error *err)
 {
     struct weld_object *object = weld_objects_find(objects, message->id);
     return !object || weld_objects_release(objects, object, message->flags & WELD_KEEP, err);
@@ -190,14 +216,18 @@ bool weld_apply_copy(struct weld_objects *objects, hid_t from, const char *from_
     if (!find_place(objects, place, true, &named, err))
         return false;
     if (named.group)
-        return H5Ocopy(from, from_name, named.group, place->name, H5P_DEFAULT, named.link_list) >= 0 || weld_fail_hdf5(err, "copy");
+        return H5Ocopy(from, from_name, named.group, place->name, H5P_DEFAULT, named.link_list) >=
+                   0 ||
+               weld_fail_hdf5(err, "copy");
 
     /* H5Ocopy insists on a name, so the copy borrows one in a group that will never have one. */
     if (!objects->copy_group)
         objects->copy_group = H5Gcreate_anon(objects->file, H5P_DEFAULT, H5P_DEFAULT);
     if (H5Ocopy(from, from_name, objects->copy_group, "x", H5P_DEFAULT, H5P_DEFAULT) < 0)
         return weld_fail_hdf5(err, "copy");
-    struct weld_object *object = enter(objects, place, H5Oopen(objects->copy_group, "x", H5P_DEFAULT), err);
-    return object && (H5Ldelete(objects->copy_group, "x", H5P_DEFAULT) >= 0 || weld_fail_hdf5(err, "copy")) &&
+    struct weld_object *object =
+        enter(objects, place, H5Oopen(objects->copy_group, "x", H5P_DEFAULT), err);
+    return object &&
+           (H5Ldelete(objects->copy_group, "x", H5P_DEFAULT) >= 0 || weld_fail_hdf5(err, "copy")) &&
            weld_objects_release(objects, object, true, err);
 }

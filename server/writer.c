@@ -30,9 +30,11 @@ struct weld_writer {
     GString *parked;
 };
 
-typedef bool step_fn(struct seat *seat, const struct weld_message *message, GString *reply, struct weld_error *err);
+typedef bool step_fn(struct seat *seat, const struct weld_message *message, GString *reply,
+                     struct weld_error *err);
 
-static bool post_path(struct weld_writer *writer, uint64_t box, const char *path, struct weld_error *err)
+static bool post_path(struct weld_writer *writer, uint64_t box, const char *path,
+                      struct weld_error *err)
 {
     g_autoptr(GString) post = g_string_new(NULL);
     weld_put_text(post, path);
@@ -42,7 +44,8 @@ static bool post_path(struct weld_writer *writer, uint64_t box, const char *path
 }
 
 /* A further writer opens a file that the first has named, once. */
-static bool open_posted(struct weld_writer *writer, uint64_t box, int access, int *fd, struct weld_error *err)
+static bool open_posted(struct weld_writer *writer, uint64_t box, int access, int *fd,
+                        struct weld_error *err)
 {
     if (*fd >= 0)
         return true;
@@ -55,22 +58,25 @@ static bool open_posted(struct weld_writer *writer, uint64_t box, int access, in
     writer->name = g_strdup(weld_get_text(&in));
     writer->on_another_host = !g_str_equal(weld_get_text(&in), g_get_host_name());
     return (*fd = open(path, access | O_CLOEXEC | O_NOFOLLOW)) >= 0 ||
-           weld_fail_errno(err, "open it on %s, where a writer runs (see --writers)", g_get_host_name());
+           weld_fail_errno(err, "open it on %s, where a writer runs (see --writers)",
+                           g_get_host_name());
 }
 
-static bool claim(struct seat *seat, const struct weld_message *message, GString *reply, struct weld_error *err)
+static bool claim(struct seat *seat, const struct weld_message *message, GString *reply,
+                  struct weld_error *err)
 {
     struct weld_writer *writer = seat->writer;
     writer->name = g_strdup(message->name);
     g_autofree char *path = weld_claim_resolve(writer->root, message->name, err);
-    if (!path || !weld_claim_take(&writer->claim, path, message->flags, err))
+    if (!path || !weld_claim_take(&writer->claim, path, message->flags, writer->root != NULL, err))
         return false;
     writer->phase = CLAIMED;
     weld_put_opened(reply, &writer->claim.opened);
     return post_path(writer, WELD_BOX_OUTPUT, path, err);
 }
 
-static int begin(struct weld_writer *writer, const struct weld_message *message, bool alone, struct weld_error *err)
+static int begin(struct weld_writer *writer, const struct weld_message *message, bool alone,
+                 struct weld_error *err)
 {
     struct weld_claim *held = &writer->claim;
     bool in_place = message->flags & WELD_IN_PLACE;
@@ -83,11 +89,13 @@ static int begin(struct weld_writer *writer, const struct weld_message *message,
         return weld_claim_begin(held, in_place, err);
     g_autofree char *needed = g_format_size_full(message->number, G_FORMAT_SIZE_IEC_UNITS);
     g_autofree char *left = g_format_size_full(held->opened.free_bytes, G_FORMAT_SIZE_IEC_UNITS);
-    weld_error_set(err, WELD_CAUSE_GIVEN, "needs about %s, and %s is free: %s", needed, left, g_strerror(ENOSPC));
+    weld_error_set(err, WELD_CAUSE_GIVEN, "needs about %s, and %s is free: %s", needed, left,
+                   g_strerror(ENOSPC));
     return -1;
 }
 
-static bool start(struct seat *seat, const struct weld_message *message, GString *reply G_GNUC_UNUSED, struct weld_error *err)
+static bool start(struct seat *seat, const struct weld_message *message,
+                  GString *reply G_GNUC_UNUSED, struct weld_error *err)
 {
     struct weld_writer *writer = seat->writer;
     bool first = writer->team->rank == 0, in_place = message->flags & WELD_IN_PLACE;
@@ -99,10 +107,12 @@ static bool start(struct seat *seat, const struct weld_message *message, GString
     if (in.bad)
         return weld_fail(err, "malformed message");
     int fd = first ? begin(writer, message, in_place || format.keep_free_space, err)
-             : open_posted(writer, WELD_BOX_START, O_RDWR, &writer->new_fd, err) ? writer->new_fd : -1;
+             : open_posted(writer, WELD_BOX_START, O_RDWR, &writer->new_fd, err) ? writer->new_fd
+                                                                                 : -1;
     if (fd < 0)
         return false;
-    weld_store_init(&writer->objects.driver.store, fd, writer->team, first && in_place ? &writer->claim.redo : NULL, &format);
+    weld_store_init(&writer->objects.driver.store, fd, writer->team,
+                    first && in_place ? &writer->claim.redo : NULL, &format);
     writer->phase = BUILDING;
     return weld_objects_open(&writer->objects, &format, err) &&
            (!first || post_path(writer, WELD_BOX_START, writer->claim.temporary_path, err));
@@ -114,7 +124,8 @@ static bool flush(struct seat *seat G_GNUC_UNUSED, const struct weld_message *me
     return true;
 }
 
-static bool finish(struct seat *seat, const struct weld_message *message G_GNUC_UNUSED, GString *reply, struct weld_error *err)
+static bool finish(struct seat *seat, const struct weld_message *message G_GNUC_UNUSED,
+                   GString *reply, struct weld_error *err)
 {
     struct weld_writer *writer = seat->writer;
     if (seat->leader || seat->finished)
@@ -132,13 +143,16 @@ static bool finish(struct seat *seat, const struct weld_message *message G_GNUC_
     return true;
 }
 
-static bool join(struct seat *seat, const struct weld_message *message G_GNUC_UNUSED, GString *reply G_GNUC_UNUSED, struct weld_error *err)
+static bool join(struct seat *seat, const struct weld_message *message G_GNUC_UNUSED,
+                 GString *reply G_GNUC_UNUSED, struct weld_error *err)
 {
     seat->writer->phase = JOINED;
-    return seat->writer->unfinished == 1 ? weld_handover_take(&seat->writer->objects, err) : weld_fail(err, "a reader has not finished");
+    return seat->writer->unfinished == 1 ? weld_handover_take(&seat->writer->objects, err)
+                                         : weld_fail(err, "a reader has not finished");
 }
 
-static bool user_block(struct seat *seat, const struct weld_message *message, GString *reply G_GNUC_UNUSED, struct weld_error *err)
+static bool user_block(struct seat *seat, const struct weld_message *message,
+                       GString *reply G_GNUC_UNUSED, struct weld_error *err)
 {
     struct weld_store *store = &seat->writer->objects.driver.store;
     if (store->redo || message->payload.size > store->user_block_bytes)
@@ -147,7 +161,8 @@ static bool user_block(struct seat *seat, const struct weld_message *message, GS
     return true;
 }
 
-static bool unnamed(struct seat *seat, const struct weld_message *message, GString *reply, struct weld_error *err)
+static bool unnamed(struct seat *seat, const struct weld_message *message, GString *reply,
+                    struct weld_error *err)
 {
     uint64_t address = 0;
     bool ok = weld_content_unnamed(&seat->writer->objects, message->payload, &address, err);
@@ -155,7 +170,8 @@ static bool unnamed(struct seat *seat, const struct weld_message *message, GStri
     return ok;
 }
 
-static bool seal(struct seat *seat, const struct weld_message *message G_GNUC_UNUSED, GString *reply, struct weld_error *err)
+static bool seal(struct seat *seat, const struct weld_message *message G_GNUC_UNUSED,
+                 GString *reply, struct weld_error *err)
 {
     seat->writer->phase = SEALED;
     bool ok = weld_objects_close(&seat->writer->objects, true, err);
@@ -163,7 +179,8 @@ static bool seal(struct seat *seat, const struct weld_message *message G_GNUC_UN
     return ok;
 }
 
-static bool read_bytes(struct seat *seat, const struct weld_message *message, GString *reply, struct weld_error *err)
+static bool read_bytes(struct seat *seat, const struct weld_message *message, GString *reply,
+                       struct weld_error *err)
 {
     struct weld_writer *writer = seat->writer;
     bool first = writer->team->rank == 0, sealed = message->flags & WELD_SEALED;
@@ -175,7 +192,8 @@ static bool read_bytes(struct seat *seat, const struct weld_message *message, GS
     size_t at = reply->len;
     g_string_set_size(reply, at + message->other);
     if (first && sealed) {
-        weld_store_read(&writer->objects.driver.store, reply->str + at, message->other, message->number);
+        weld_store_read(&writer->objects.driver.store, reply->str + at, message->other,
+                        message->number);
         return true;
     }
     int fd = first ? writer->claim.old_fd : sealed ? writer->new_fd : writer->old_fd;
@@ -184,12 +202,14 @@ static bool read_bytes(struct seat *seat, const struct weld_message *message, GS
     return got >= 0 || weld_fail_errno(err, "read");
 }
 
-static bool commit(struct seat *seat, const struct weld_message *message G_GNUC_UNUSED, GString *reply, struct weld_error *err)
+static bool commit(struct seat *seat, const struct weld_message *message G_GNUC_UNUSED,
+                   GString *reply, struct weld_error *err)
 {
     struct weld_writer *writer = seat->writer;
     uint64_t started_ns = weld_now_ns();
     writer->phase = DONE;
-    if (!weld_team_hold_signals(writer->team, err) || !weld_claim_commit(&writer->claim, writer->objects.driver.store.end, err))
+    if (!weld_team_hold_signals(writer->team, err) ||
+        !weld_claim_commit(&writer->claim, writer->objects.driver.store.end, err))
         return false;
     weld_claim_release(&writer->claim);
     writer->team->counters.disk_ns += weld_now_ns() - started_ns;
@@ -232,7 +252,8 @@ static const struct {
     [WELD_COMMIT] = {SEALED, .step = commit},
 };
 
-static bool dispatch(struct seat *seat, const struct weld_message *message, GString *reply, struct weld_error *err)
+static bool dispatch(struct seat *seat, const struct weld_message *message, GString *reply,
+                     struct weld_error *err)
 {
     struct weld_writer *writer = seat->writer;
     enum weld_kind kind = message->kind;
@@ -247,11 +268,13 @@ static bool dispatch(struct seat *seat, const struct weld_message *message, GStr
     if (shared && writer->team->rank > 0 && (kind == WELD_CHUNK || kind == WELD_BLOCK))
         return weld_handover_park(&writer->objects, message, writer->parked, err);
     return handlers[kind].change(&writer->objects, message, err) &&
-           (!shared || kind != WELD_DATASET || weld_handover_share(&writer->objects, message->id, err));
+           (!shared || kind != WELD_DATASET ||
+            weld_handover_share(&writer->objects, message->id, err));
 }
 
 /* The disk's failure is the cause of whatever else went wrong. */
-static bool conclude(struct weld_writer *writer, bool ok, uint64_t started_ns, struct weld_error *err)
+static bool conclude(struct weld_writer *writer, bool ok, uint64_t started_ns,
+                     struct weld_error *err)
 {
     writer->team->counters.writer_work_ns += weld_now_ns() - started_ns;
     int failure = writer->objects.driver.store.failure;
@@ -263,15 +286,16 @@ static bool conclude(struct weld_writer *writer, bool ok, uint64_t started_ns, s
     return writer->name ? weld_fail_in(err, "%s", writer->name) : false;
 }
 
-static bool apply(struct weld_sink *sink, const struct weld_message *message, GString *reply, struct weld_error *err)
+static bool apply(struct weld_sink *sink, const struct weld_message *message, GString *reply,
+                  struct weld_error *err)
 {
     struct seat *seat = (struct seat *)sink;
     uint64_t started_ns = weld_now_ns();
     return conclude(seat->writer, dispatch(seat, message, reply, err), started_ns, err);
 }
 
-static bool copy_tree(struct weld_sink *sink, hid_t from, const char *from_name, const struct weld_message *place,
-                      bool *copied, struct weld_error *err)
+static bool copy_tree(struct weld_sink *sink, hid_t from, const char *from_name,
+                      const struct weld_message *place, bool *copied, struct weld_error *err)
 {
     struct weld_writer *writer = ((struct seat *)sink)->writer;
     uint64_t started_ns = weld_now_ns();
@@ -291,11 +315,19 @@ static void close_nothing(struct weld_sink *sink G_GNUC_UNUSED)
 struct weld_writer *weld_writer_open(struct weld_team *team, int readers, const char *root)
 {
     struct weld_writer *writer = g_new(struct weld_writer, 1);
-    *writer = (struct weld_writer){.team = team, .root = root, .phase = IDLE, .seats = g_new(struct seat, readers),
-                                   .unfinished = readers, .objects.confined = root != NULL, .old_fd = -1, .new_fd = -1,
+    *writer = (struct weld_writer){.team = team,
+                                   .root = root,
+                                   .phase = IDLE,
+                                   .seats = g_new(struct seat, readers),
+                                   .unfinished = readers,
+                                   .objects.confined = root != NULL,
+                                   .old_fd = -1,
+                                   .new_fd = -1,
                                    .parked = g_string_new(NULL)};
     for (int i = 0; i < readers; i++)
-        writer->seats[i] = (struct seat){.sink = {apply, copy_tree, close_nothing}, .writer = writer, .leader = team->rank == 0 && i == 0};
+        writer->seats[i] = (struct seat){.sink = {apply, copy_tree, close_nothing},
+                                         .writer = writer,
+                                         .leader = team->rank == 0 && i == 0};
     return writer;
 }
 

@@ -20,19 +20,28 @@ struct run {
     struct weld_codec *codec;
 };
 
-struct weld_assembler *weld_assembler_open(struct weld_team *team, struct weld_files *files, double tolerance)
+struct weld_assembler *weld_assembler_open(struct weld_team *team, struct weld_files *files,
+                                           double tolerance)
 {
     struct weld_assembler *assembler = g_new(struct weld_assembler, 1);
-    *assembler = (struct weld_assembler){.team = team, .tolerance = tolerance, .cell = g_string_new(NULL), .raw = g_string_new(NULL),
-                                         .converted = g_string_new(NULL), .term = g_string_new(NULL), .mask = g_string_new(NULL),
-                                         .term_mask = g_string_new(NULL), .weights = g_string_new(NULL)};
+    *assembler = (struct weld_assembler){.team = team,
+                                         .tolerance = tolerance,
+                                         .cell = g_string_new(NULL),
+                                         .raw = g_string_new(NULL),
+                                         .converted = g_string_new(NULL),
+                                         .term = g_string_new(NULL),
+                                         .mask = g_string_new(NULL),
+                                         .term_mask = g_string_new(NULL),
+                                         .weights = g_string_new(NULL)};
     weld_sources_init(&assembler->sources, files, &team->counters, team->buffer_bytes / 2);
     return assembler;
 }
 
 void weld_assembler_close(struct weld_assembler *assembler)
 {
-    GString *buffers[] = {assembler->cell, assembler->raw, assembler->converted, assembler->term, assembler->mask, assembler->term_mask, assembler->weights};
+    GString *buffers[] = {assembler->cell,   assembler->raw,  assembler->converted,
+                          assembler->term,   assembler->mask, assembler->term_mask,
+                          assembler->weights};
     for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++)
         g_string_free(buffers[i], true);
     weld_sources_fini(&assembler->sources);
@@ -40,7 +49,8 @@ void weld_assembler_close(struct weld_assembler *assembler)
     g_free(assembler);
 }
 
-void weld_assembler_lend(struct weld_assembler *assembler, const struct weld_origin *origin, hid_t dataset)
+void weld_assembler_lend(struct weld_assembler *assembler, const struct weld_origin *origin,
+                         hid_t dataset)
 {
     weld_sources_clear(&assembler->sources);
     assembler->current = NULL;
@@ -48,21 +58,26 @@ void weld_assembler_lend(struct weld_assembler *assembler, const struct weld_ori
     assembler->sources.lent_dataset = dataset;
 }
 
-void weld_output_grid(const struct weld_output *output, uint64_t buffer_bytes, struct weld_grid *grid)
+void weld_output_grid(const struct weld_output *output, uint64_t buffer_bytes,
+                      struct weld_grid *grid)
 {
     const struct weld_dataset *dataset = &output->dataset;
     hsize_t block[WELD_MAX_RANK];
-    uint64_t bytes = weld_type_is_plain(dataset->type) ? CLAMP(buffer_bytes / 8, 64 * WELD_KIB, BLOCK_BYTES) : VALUES_BLOCK_BYTES;
+    uint64_t bytes = weld_type_is_plain(dataset->type)
+                         ? CLAMP(buffer_bytes / 8, 64 * WELD_KIB, BLOCK_BYTES)
+                         : VALUES_BLOCK_BYTES;
     weld_run_shape(dataset->rank, dataset->dims, dataset->type->size, bytes, block);
-    weld_grid_init(grid, dataset->rank, dataset->dims, dataset->layout == H5D_CHUNKED ? dataset->chunk : block);
+    weld_grid_init(grid, dataset->rank, dataset->dims,
+                   dataset->layout == H5D_CHUNKED ? dataset->chunk : block);
 }
 
 /* Contiguous storage is allocated whole, so all of it is written or none. */
 static bool has_content(const struct weld_output *output)
 {
     WELD_EACH_PIECE(piece, output)
-        if (!piece->origin || piece->origin->stored_bytes > 0 || piece->origin->stored->layout == H5D_VIRTUAL ||
-            piece->origin->stored->external || !weld_piece_fill_is_neutral(output, piece))
+        if (!piece->origin || piece->origin->stored_bytes > 0 ||
+            piece->origin->stored->layout == H5D_VIRTUAL || piece->origin->stored->external ||
+            !weld_piece_fill_is_neutral(output, piece))
             return true;
     return false;
 }
@@ -70,7 +85,8 @@ static bool has_content(const struct weld_output *output)
 size_t weld_assemble_parts(const struct weld_output *output, size_t most)
 {
     const struct weld_dataset *dataset = &output->dataset;
-    if (!weld_type_is_plain(dataset->type) || dataset->rank <= 0 || (dataset->layout != H5D_CHUNKED && dataset->layout != H5D_CONTIGUOUS))
+    if (!weld_type_is_plain(dataset->type) || dataset->rank <= 0 ||
+        (dataset->layout != H5D_CHUNKED && dataset->layout != H5D_CONTIGUOUS))
         return 1;
     /* Recoding costs several times what copying does. */
     uint64_t work = weld_product(weld_output_stored_bytes(output), output->recode_reason ? 4 : 1);
@@ -84,7 +100,8 @@ static void choose_part(struct run *run, size_t part, size_t parts)
     weld_box_init(&run->part, grid->rank, NULL, grid->dims);
     if (parts == 1)
         return;
-    /* Parts divide what the pieces span, which in a huge sum or an append is little of the whole. */
+    /* Parts divide what the pieces span, which in a huge sum or an append is little of the whole.
+     */
     hsize_t low[WELD_MAX_RANK] = {0}, high[WELD_MAX_RANK] = {0};
     int axis = 0;
     for (int i = 0; i < grid->rank; i++) {
@@ -93,7 +110,8 @@ static void choose_part(struct run *run, size_t part, size_t parts)
         for (guint k = output->extends; k < output->pieces->len; k++) {
             const struct weld_piece *piece = weld_output_piece(output, k);
             low[i] = MIN(low[i], piece->to[i] / grid->cell[i]);
-            high[i] = MAX(high[i], (piece->to[i] + piece->count[i] + grid->cell[i] - 1) / grid->cell[i]);
+            high[i] =
+                MAX(high[i], (piece->to[i] + piece->count[i] + grid->cell[i] - 1) / grid->cell[i]);
         }
         high[i] = MAX(high[i], low[i]);
         if (high[axis] - low[axis] < parts && high[i] - low[i] > high[axis] - low[axis])
@@ -101,16 +119,25 @@ static void choose_part(struct run *run, size_t part, size_t parts)
     }
     hsize_t cells = high[axis] - low[axis], ends[2];
     for (size_t i = 0; i < 2; i++)
-        ends[i] = MIN(grid->dims[axis], (low[axis] + cells / parts * (part + i) + cells % parts * (part + i) / parts) * grid->cell[axis]);
+        ends[i] = MIN(grid->dims[axis], (low[axis] + cells / parts * (part + i) +
+                                         cells % parts * (part + i) / parts) *
+                                            grid->cell[axis]);
     run->part.start[axis] = ends[0];
     run->part.count[axis] = ends[1] - ends[0];
 }
 
-static bool send_cell(struct run *run, enum weld_kind kind, const struct weld_box *cell, uint64_t number, struct weld_bytes payload, struct weld_error *err)
+static bool send_cell(struct run *run, enum weld_kind kind, const struct weld_box *cell,
+                      uint64_t number, struct weld_bytes payload, struct weld_error *err)
 {
     struct weld_team *team = run->assembler->team;
-    struct weld_message message = {kind, run->target.flags, run->target.id, .number = number, .rank = cell->rank,
-                                   .start = cell->start, .count = cell->count, .payload = payload};
+    struct weld_message message = {kind,
+                                   run->target.flags,
+                                   run->target.id,
+                                   .number = number,
+                                   .rank = cell->rank,
+                                   .start = cell->start,
+                                   .count = cell->count,
+                                   .payload = payload};
     weld_count_buffer(&team->counters, (int64_t)payload.size);
     weld_count_buffer(&team->counters, -(int64_t)payload.size);
     weld_team_tick(team);
@@ -118,7 +145,8 @@ static bool send_cell(struct run *run, enum weld_kind kind, const struct weld_bo
 }
 
 /* Sets *COPIED if CELL is one stored chunk of PIECE, whose chunks are known to line up. */
-static bool try_copy(struct run *run, const struct weld_piece *piece, const struct weld_box *cell, bool *copied, struct weld_error *err)
+static bool try_copy(struct run *run, const struct weld_piece *piece, const struct weld_box *cell,
+                     bool *copied, struct weld_error *err)
 {
     struct weld_sources *sources = &run->assembler->sources;
     hsize_t start[WELD_MAX_RANK];
@@ -126,11 +154,13 @@ static bool try_copy(struct run *run, const struct weld_piece *piece, const stru
     if (!(*copied = weld_piece_chunk_for(run->output, piece, cell, start)))
         return true;
     struct weld_source *source = weld_sources_get(sources, piece->origin, err);
-    if (source && !(*copied = weld_chunks_has(&source->chunks, weld_grid_number(&source->chunks.grid, start))))
+    if (source && !(*copied = weld_chunks_has(&source->chunks,
+                                              weld_grid_number(&source->chunks.grid, start))))
         return true;
     if (!source || !weld_chunk_read(source->dataset, start, sources->stored, &mask, err))
         return weld_fail_in_piece(run->output, piece, err);
-    if (run->output->dataset.pipeline->count == 0 && sources->stored->len != weld_chunk_bytes(&run->output->dataset)) {
+    if (run->output->dataset.pipeline->count == 0 &&
+        sources->stored->len != weld_chunk_bytes(&run->output->dataset)) {
         weld_error_set(err, WELD_CAUSE_GIVEN, "a chunk is damaged: it has the wrong size");
         return weld_fail_in_piece(run->output, piece, err);
     }
@@ -138,7 +168,8 @@ static bool try_copy(struct run *run, const struct weld_piece *piece, const stru
     return send_cell(run, WELD_CHUNK, cell, mask, weld_bytes_of(sources->stored), err);
 }
 
-static bool touch_box(struct run *run, guint index, const struct weld_box *box, bool copies, struct weld_error *err)
+static bool touch_box(struct run *run, guint index, const struct weld_box *box, bool copies,
+                      struct weld_error *err)
 {
     struct weld_cells each;
     struct weld_box cell;
@@ -162,7 +193,9 @@ static bool visit_piece(struct run *run, guint index, struct weld_error *err)
     struct weld_box box = run->part, chunk, part;
     if (!weld_box_clip(&box, piece->to, piece->count))
         return true;
-    bool chunked = piece->origin && stored->layout == H5D_CHUNKED, empty = piece->origin && piece->origin->stored_bytes == 0 && stored->layout != H5D_VIRTUAL && !stored->external;
+    bool chunked = piece->origin && stored->layout == H5D_CHUNKED,
+         empty = piece->origin && piece->origin->stored_bytes == 0 &&
+                 stored->layout != H5D_VIRTUAL && !stored->external;
     bool copies = chunked && output->disjoint && !weld_piece_recode_reason(output, piece);
     if (!(chunked || empty) || !weld_piece_fill_is_neutral(output, piece))
         return touch_box(run, index, &box, copies, err);
@@ -170,7 +203,8 @@ static bool visit_piece(struct run *run, guint index, struct weld_error *err)
         return true;
     /* Opening it twice would cost more than the few cells that a list of its chunks could spare. */
     struct weld_sources *sources = &run->assembler->sources;
-    if (!copies && output->pieces->len > sources->files->most_open && weld_piece_stored_bytes(piece, box.rank) * 16 > weld_dataset_bytes(stored))
+    if (!copies && output->pieces->len > sources->files->most_open &&
+        weld_piece_stored_bytes(piece, box.rank) * 16 > weld_dataset_bytes(stored))
         return touch_box(run, index, &box, false, err);
     struct weld_source *source = weld_sources_get(sources, piece->origin, err);
     if (!source)
@@ -178,9 +212,11 @@ static bool visit_piece(struct run *run, guint index, struct weld_error *err)
     if (!source->chunks.stored)
         return touch_box(run, index, &box, copies, err);
     for (guint i = 0; i < source->chunks.stored->len; i++) {
-        weld_grid_box(&source->chunks.grid, g_array_index(source->chunks.stored, uint64_t, i), &chunk);
+        weld_grid_box(&source->chunks.grid, g_array_index(source->chunks.stored, uint64_t, i),
+                      &chunk);
         weld_box_init(&part, box.rank, box.start, box.count);
-        if (weld_piece_clip_to_source(piece, &part, chunk.start, chunk.count) && !touch_box(run, index, &part, copies, err))
+        if (weld_piece_clip_to_source(piece, &part, chunk.start, chunk.count) &&
+            !touch_box(run, index, &part, copies, err))
             return false;
     }
     return true;
@@ -199,7 +235,8 @@ static bool send_composed(struct run *run, struct weld_cell *cell, struct weld_e
     size_t count = weld_element_count(dataset->rank, cell->dims);
     counters->chunks_recoded += chunked;
     if (!plain)
-        return send_cell(run, WELD_VALUES, &cell->box, 0, weld_values_kept(&arena, dataset->type, array, count), err);
+        return send_cell(run, WELD_VALUES, &cell->box, 0,
+                         weld_values_kept(&arena, dataset->type, array, count), err);
     struct weld_bytes stored = {array, count * dataset->type->size};
     uint64_t offset = 0;
     for (int i = 0; i < dataset->rank; i++)
@@ -208,7 +245,8 @@ static bool send_composed(struct run *run, struct weld_cell *cell, struct weld_e
         return send_cell(run, WELD_BLOCK, &cell->box, offset * dataset->type->size, stored, err);
     uint32_t mask;
     uint64_t started_ns = weld_now_ns();
-    if ((!run->codec && !(run->codec = weld_codec_open(dataset, err))) || !weld_codec_encode(run->codec, array, &stored, &mask, err))
+    if ((!run->codec && !(run->codec = weld_codec_open(dataset, err))) ||
+        !weld_codec_encode(run->codec, array, &stored, &mask, err))
         return weld_fail_in(err, "%s", run->output->path);
     counters->codec_ns += weld_now_ns() - started_ns;
     return send_cell(run, WELD_CHUNK, &cell->box, mask, stored, err);
@@ -219,7 +257,8 @@ static gint by_cell(gconstpointer a, gconstpointer b)
     const struct touch *left = a, *right = b;
     if (left->first_piece != right->first_piece)
         return left->first_piece < right->first_piece ? -1 : 1;
-    return left->cell != right->cell ? weld_compare_numbers(&left->cell, &right->cell) : (left->piece > right->piece) - (left->piece < right->piece);
+    return left->cell != right->cell ? weld_compare_numbers(&left->cell, &right->cell)
+                                     : (left->piece > right->piece) - (left->piece < right->piece);
 }
 
 static bool send_touched(struct run *run, struct weld_error *err)
@@ -232,7 +271,9 @@ static bool send_touched(struct run *run, struct weld_error *err)
     const struct weld_files *files = run->assembler->sources.files;
     if (files && output->pieces->len > files->most_open) {
         for (guint i = 0; i < count; i++)
-            touches[i].first_piece = i > 0 && touches[i].cell == touches[i - 1].cell ? touches[i - 1].first_piece : touches[i].piece;
+            touches[i].first_piece = i > 0 && touches[i].cell == touches[i - 1].cell
+                                         ? touches[i - 1].first_piece
+                                         : touches[i].piece;
         g_array_sort(run->touches, by_cell);
     }
     g_autofree guint *pieces = g_new(guint, output->pieces->len + 1);
@@ -241,14 +282,20 @@ static bool send_touched(struct run *run, struct weld_error *err)
         uint64_t number = touches[i].cell;
         pieces[0] = 0;
         for (cell.piece_count = output->extends; i < count && touches[i].cell == number; i++)
-            if (touches[i].piece != G_MAXUINT && (cell.piece_count == 0 || pieces[cell.piece_count - 1] != touches[i].piece))
+            if (touches[i].piece != G_MAXUINT &&
+                (cell.piece_count == 0 || pieces[cell.piece_count - 1] != touches[i].piece))
                 pieces[cell.piece_count++] = touches[i].piece;
         weld_grid_box(&run->grid, number, &cell.box);
         /* Where pieces meet, the winner's chunk may still be all of the cell. */
-        const struct weld_piece *winner = output->disjoint || cell.piece_count == 0 ? NULL
-                                          : weld_output_piece(output, pieces[output->combine == WELD_COMBINE_LAST ? cell.piece_count - 1 : 0]);
+        const struct weld_piece *winner =
+            output->disjoint || cell.piece_count == 0
+                ? NULL
+                : weld_output_piece(
+                      output,
+                      pieces[output->combine == WELD_COMBINE_LAST ? cell.piece_count - 1 : 0]);
         bool copied = false;
-        if (winner && !weld_piece_recode_reason(output, winner) && !try_copy(run, winner, &cell.box, &copied, err))
+        if (winner && !weld_piece_recode_reason(output, winner) &&
+            !try_copy(run, winner, &cell.box, &copied, err))
             return false;
         if (!copied && !send_composed(run, &cell, err))
             return false;
@@ -256,8 +303,9 @@ static bool send_touched(struct run *run, struct weld_error *err)
     return true;
 }
 
-bool weld_assemble(struct weld_assembler *assembler, const struct weld_output *output, size_t part, size_t parts,
-                   struct weld_sink *sink, struct weld_message target, struct weld_error *err)
+bool weld_assemble(struct weld_assembler *assembler, const struct weld_output *output, size_t part,
+                   size_t parts, struct weld_sink *sink, struct weld_message target,
+                   struct weld_error *err)
 {
     const struct weld_dataset *dataset = &output->dataset;
     if (dataset->layout == H5D_VIRTUAL || weld_dataset_bytes(dataset) == 0 || !has_content(output))
@@ -270,9 +318,11 @@ bool weld_assemble(struct weld_assembler *assembler, const struct weld_output *o
     /* All readers must cut a shared dataset alike, whatever their shares of the buffer. */
     weld_output_grid(output, parts > 1 ? 8 * WELD_MIB : assembler->team->buffer_bytes, &run.grid);
     if (run.grid.total == UINT64_MAX)
-        return weld_fail(err, "%s: it has room for over 2^64 chunks, which is the limit", output->path);
+        return weld_fail(err, "%s: it has room for over 2^64 chunks, which is the limit",
+                         output->path);
     choose_part(&run, part, parts);
-    bool ok = dataset->layout == H5D_CHUNKED || (output->extends && weld_output_piece(output, 0)->origin->stored_bytes > 0) ||
+    bool ok = dataset->layout == H5D_CHUNKED ||
+              (output->extends && weld_output_piece(output, 0)->origin->stored_bytes > 0) ||
               touch_box(&run, G_MAXUINT, &run.part, false, err);
     for (guint i = output->extends; ok && i < output->pieces->len; i++)
         ok = visit_piece(&run, i, err);

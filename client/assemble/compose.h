@@ -13,18 +13,20 @@ struct weld_cell {
 };
 
 /* Returns the array, which is the assembler's until the next call; NULL on failure. */
-void *weld_compose(struct weld_assembler *assembler, const struct weld_output *output, const struct weld_cell *cell,
-                   struct weld_arena *arena, struct weld_error *err);
+void *weld_compose(struct weld_assembler *assembler, const struct weld_output *output,
+                   const struct weld_cell *cell, struct weld_arena *arena, struct weld_error *err);
 
 /* BOX of PIECE as dense values of TYPE. MISSING is as for weld_convert. */
-bool weld_piece_values(struct weld_assembler *assembler, const struct weld_output *output, const struct weld_piece *piece,
-                       const struct weld_box *box, const struct weld_box *wanted, const struct weld_type *type, void *out,
+bool weld_piece_values(struct weld_assembler *assembler, const struct weld_output *output,
+                       const struct weld_piece *piece, const struct weld_box *box,
+                       const struct weld_box *wanted, const struct weld_type *type, void *out,
                        uint8_t *missing, struct weld_arena *arena, struct weld_error *err);
 
 /* Whether leaving out what PIECE has not stored gives the same output. */
 bool weld_piece_fill_is_neutral(const struct weld_output *output, const struct weld_piece *piece);
 
 /* Adds the piece's file and path to ERR, unless it has them. */
-bool weld_fail_in_piece(const struct weld_output *output, const struct weld_piece *piece, struct weld_error *err);
+bool weld_fail_in_piece(const struct weld_output *output, const struct weld_piece *piece,
+                        struct weld_error *err);
 
 #endif

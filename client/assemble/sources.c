@@ -25,11 +25,16 @@ static gboolean same_decoded(gconstpointer a, gconstpointer b)
     return left->piece == right->piece && left->number == right->number;
 }
 
-void weld_sources_init(struct weld_sources *sources, struct weld_files *files, struct weld_counters *counters, uint64_t memory_bytes)
+void weld_sources_init(struct weld_sources *sources, struct weld_files *files,
+                       struct weld_counters *counters, uint64_t memory_bytes)
 {
-    *sources = (struct weld_sources){.files = files, .counters = counters, .open = g_hash_table_new(NULL, NULL),
-                                     .decoded = g_hash_table_new(hash_decoded, same_decoded), .most_decoded_bytes = memory_bytes,
-                                     .stored = g_string_new(NULL), .staging = g_string_new(NULL)};
+    *sources = (struct weld_sources){.files = files,
+                                     .counters = counters,
+                                     .open = g_hash_table_new(NULL, NULL),
+                                     .decoded = g_hash_table_new(hash_decoded, same_decoded),
+                                     .most_decoded_bytes = memory_bytes,
+                                     .stored = g_string_new(NULL),
+                                     .staging = g_string_new(NULL)};
 }
 
 static void drop_chunk(struct weld_sources *sources, struct decoded *chunk)
@@ -80,10 +85,13 @@ void weld_sources_fini(struct weld_sources *sources)
 void *weld_fill_value(const struct weld_dataset *dataset, struct weld_arena *arena)
 {
     struct weld_error err;
-    return dataset->fill_state == H5D_FILL_VALUE_USER_DEFINED ? weld_values_decode(dataset->type, dataset->fill, 1, arena, &err) : NULL;
+    return dataset->fill_state == H5D_FILL_VALUE_USER_DEFINED
+               ? weld_values_decode(dataset->type, dataset->fill, 1, arena, &err)
+               : NULL;
 }
 
-struct weld_source *weld_sources_get(struct weld_sources *sources, const struct weld_origin *origin, struct weld_error *err)
+struct weld_source *weld_sources_get(struct weld_sources *sources, const struct weld_origin *origin,
+                                     struct weld_error *err)
 {
     struct weld_source *source = g_hash_table_lookup(sources->open, origin);
     weld_activity_on(origin->file->path);
@@ -101,8 +109,13 @@ struct weld_source *weld_sources_get(struct weld_sources *sources, const struct 
     source->fill = weld_fill_value(stored, &source->arena);
     g_hash_table_insert(sources->open, (void *)origin, source);
     g_queue_push_head_link(&sources->recent, &source->link);
-    source->dataset = origin == sources->lent ? sources->lent_dataset : weld_files_dataset(sources->files, origin->file, origin->path, stored->external, err);
-    if (source->dataset >= 0 && (stored->layout != H5D_CHUNKED || weld_chunks_list(&source->chunks, origin->file, origin->path, source->dataset, stored, err)))
+    source->dataset =
+        origin == sources->lent
+            ? sources->lent_dataset
+            : weld_files_dataset(sources->files, origin->file, origin->path, stored->external, err);
+    if (source->dataset >= 0 && (stored->layout != H5D_CHUNKED ||
+                                 weld_chunks_list(&source->chunks, origin->file, origin->path,
+                                                  source->dataset, stored, err)))
         return source;
     close_source(sources, source);
     return NULL;
@@ -119,8 +132,9 @@ static bool is_dense(const struct weld_view *view, const struct weld_box *box, s
 
 /* Copies BOX of the piece out of ARRAY, which holds the source's elements START + I * STEP for I
  * below DIMS. STEP is the piece's, made positive, or NULL for 1. */
-static void copy_out(const struct weld_piece *piece, const struct weld_box *box, const void *array, const hsize_t *start,
-                     const hsize_t *step, const hsize_t *dims, const struct weld_view *to)
+static void copy_out(const struct weld_piece *piece, const struct weld_box *box, const void *array,
+                     const hsize_t *start, const hsize_t *step, const hsize_t *dims,
+                     const struct weld_view *to)
 {
     size_t size = weld_piece_source(piece)->type->size;
     struct weld_view source, from = {0};
@@ -135,8 +149,9 @@ static void copy_out(const struct weld_piece *piece, const struct weld_box *box,
     weld_view_copy(to, &from, box->rank, box->count, size);
 }
 
-static bool read_by_hdf5(struct weld_sources *sources, const struct weld_origin *origin, const struct weld_box *box,
-                         const hsize_t *step, void *out, struct weld_arena *arena, struct weld_error *err)
+static bool read_by_hdf5(struct weld_sources *sources, const struct weld_origin *origin,
+                         const struct weld_box *box, const hsize_t *step, void *out,
+                         struct weld_arena *arena, struct weld_error *err)
 {
     const struct weld_dataset *stored = origin->stored;
     struct weld_source *source = weld_sources_get(sources, origin, err);
@@ -147,15 +162,17 @@ static bool read_by_hdf5(struct weld_sources *sources, const struct weld_origin 
         return true;
     if (!weld_plugins_register(stored->pipeline, err))
         return false;
-    if (weld_read_box(sources->files, origin->file, source->dataset, stored->type, box->rank, box->start, step, box->count, out, arena, err))
+    if (weld_read_box(sources->files, origin->file, source->dataset, stored->type, box->rank,
+                      box->start, step, box->count, out, arena, err))
         return true;
     /* That is the likelier cause. */
     weld_codec_can_run(stored->pipeline, err);
     return false;
 }
 
-static bool read_unchunked(struct weld_sources *sources, const struct weld_piece *piece, const struct weld_box *box,
-                           const struct weld_view *view, struct weld_arena *arena, struct weld_error *err)
+static bool read_unchunked(struct weld_sources *sources, const struct weld_piece *piece,
+                           const struct weld_box *box, const struct weld_view *view,
+                           struct weld_arena *arena, struct weld_error *err)
 {
     const struct weld_origin *origin = piece->origin;
     size_t size = origin->stored->type->size, bytes = weld_box_elements(box) * size;
@@ -181,7 +198,8 @@ static bool read_unchunked(struct weld_sources *sources, const struct weld_piece
     return true;
 }
 
-static bool decode(struct weld_sources *sources, struct weld_source *source, const struct weld_box *chunk, void *out, struct weld_error *err)
+static bool decode(struct weld_sources *sources, struct weld_source *source,
+                   const struct weld_box *chunk, void *out, struct weld_error *err)
 {
     const struct weld_dataset *stored = source->origin->stored;
     uint32_t mask;
@@ -197,10 +215,12 @@ static bool decode(struct weld_sources *sources, struct weld_source *source, con
     return ok;
 }
 
-static struct decoded *keep_chunk(struct weld_sources *sources, const struct weld_piece *piece, uint64_t number, uint64_t unread)
+static struct decoded *keep_chunk(struct weld_sources *sources, const struct weld_piece *piece,
+                                  uint64_t number, uint64_t unread)
 {
     uint64_t size = weld_chunk_bytes(piece->origin->stored);
-    while (sources->decoded_order.tail && sources->decoded_bytes + size > sources->most_decoded_bytes)
+    while (sources->decoded_order.tail &&
+           sources->decoded_bytes + size > sources->most_decoded_bytes)
         drop_chunk(sources, sources->decoded_order.tail->data);
     struct decoded *chunk = g_new(struct decoded, 1);
     *chunk = (struct decoded){piece, number, {.data = chunk}, unread, size, g_malloc(size)};
@@ -212,26 +232,33 @@ static struct decoded *keep_chunk(struct weld_sources *sources, const struct wel
 }
 
 /* BOX is the part of the piece that is to come from this chunk. */
-static bool read_from_chunk(struct weld_sources *sources, struct weld_source *source, const struct weld_piece *piece, uint64_t number,
-                            const struct weld_box *box, const struct weld_box *wanted, const struct weld_view *view, struct weld_error *err)
+static bool read_from_chunk(struct weld_sources *sources, struct weld_source *source,
+                            const struct weld_piece *piece, uint64_t number,
+                            const struct weld_box *box, const struct weld_box *wanted,
+                            const struct weld_view *view, struct weld_error *err)
 {
     const struct weld_dataset *stored = source->origin->stored;
     uint64_t elements = weld_box_elements(box);
     if (!weld_chunks_has(&source->chunks, number)) {
-        source->fill = source->fill ? source->fill : weld_arena_alloc(&source->arena, stored->type->size);
-        weld_view_copy(view, &(struct weld_view){.first = source->fill}, box->rank, box->count, stored->type->size);
+        source->fill =
+            source->fill ? source->fill : weld_arena_alloc(&source->arena, stored->type->size);
+        weld_view_copy(view, &(struct weld_view){.first = source->fill}, box->rank, box->count,
+                       stored->type->size);
         return true;
     }
     struct weld_box place, needed;
     weld_grid_box(&source->chunks.grid, number, &place);
-    if (!piece->step && elements * stored->type->size == weld_chunk_bytes(stored) && is_dense(view, box, stored->type->size))
+    if (!piece->step && elements * stored->type->size == weld_chunk_bytes(stored) &&
+        is_dense(view, box, stored->type->size))
         return decode(sources, source, &place, view->first, err);
 
-    struct decoded *chunk = g_hash_table_lookup(sources->decoded, &(struct decoded){.piece = piece, .number = number});
+    struct decoded *chunk =
+        g_hash_table_lookup(sources->decoded, &(struct decoded){.piece = piece, .number = number});
     char *bytes = chunk ? chunk->bytes : NULL;
     if (!chunk) {
         weld_box_init(&needed, wanted->rank, wanted->start, wanted->count);
-        if (weld_box_clip(&needed, piece->to, piece->count) && weld_piece_clip_to_source(piece, &needed, place.start, place.count) &&
+        if (weld_box_clip(&needed, piece->to, piece->count) &&
+            weld_piece_clip_to_source(piece, &needed, place.start, place.count) &&
             weld_box_elements(&needed) > elements)
             chunk = keep_chunk(sources, piece, number, weld_box_elements(&needed));
         bytes = chunk ? chunk->bytes : weld_scratch(sources->staging, weld_chunk_bytes(stored));
@@ -244,8 +271,9 @@ static bool read_from_chunk(struct weld_sources *sources, struct weld_source *so
     return true;
 }
 
-bool weld_sources_read(struct weld_sources *sources, const struct weld_piece *piece, const struct weld_box *box,
-                       const struct weld_box *wanted, struct weld_view view, struct weld_arena *arena, struct weld_error *err)
+bool weld_sources_read(struct weld_sources *sources, const struct weld_piece *piece,
+                       const struct weld_box *box, const struct weld_box *wanted,
+                       struct weld_view view, struct weld_arena *arena, struct weld_error *err)
 {
     const struct weld_dataset *stored = weld_piece_source(piece);
     if (!piece->origin) {
@@ -269,7 +297,9 @@ bool weld_sources_read(struct weld_sources *sources, const struct weld_piece *pi
             continue;
         char *first = view.first;
         weld_view_move(&view, box->rank, box->start, part.start);
-        if (!read_from_chunk(sources, source, piece, weld_grid_number(&source->chunks.grid, each.at), &part, wanted, &view, err))
+        if (!read_from_chunk(sources, source, piece,
+                             weld_grid_number(&source->chunks.grid, each.at), &part, wanted, &view,
+                             err))
             return false;
         view.first = first;
     }

@@ -30,18 +30,21 @@ struct weld_sources {
     GString *stored, *staging;
 };
 
-void weld_sources_init(struct weld_sources *sources, struct weld_files *files, struct weld_counters *counters, uint64_t memory_bytes);
+void weld_sources_init(struct weld_sources *sources, struct weld_files *files,
+                       struct weld_counters *counters, uint64_t memory_bytes);
 void weld_sources_drop_chunks(struct weld_sources *sources);
 void weld_sources_clear(struct weld_sources *sources);
 void weld_sources_fini(struct weld_sources *sources);
 
 /* Borrowed until the next call. NULL on failure. */
-struct weld_source *weld_sources_get(struct weld_sources *sources, const struct weld_origin *origin, struct weld_error *err);
+struct weld_source *weld_sources_get(struct weld_sources *sources, const struct weld_origin *origin,
+                                     struct weld_error *err);
 
-/* Reads BOX, which lies in PIECE, into VIEW, in the source's type. A chunk is kept decoded until all
- * of it that lies in WANTED has been read, or memory runs short. Errors name nothing. */
-bool weld_sources_read(struct weld_sources *sources, const struct weld_piece *piece, const struct weld_box *box,
-                       const struct weld_box *wanted, struct weld_view view, struct weld_arena *arena, struct weld_error *err);
+/* Reads BOX, which lies in PIECE, into VIEW, in the source's type. A chunk is kept decoded until
+ * all of it that lies in WANTED has been read, or memory runs short. Errors name nothing. */
+bool weld_sources_read(struct weld_sources *sources, const struct weld_piece *piece,
+                       const struct weld_box *box, const struct weld_box *wanted,
+                       struct weld_view view, struct weld_arena *arena, struct weld_error *err);
 
 /* A dataset's fill as a live value in ARENA, or NULL for zeros. */
 void *weld_fill_value(const struct weld_dataset *dataset, struct weld_arena *arena);

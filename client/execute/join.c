@@ -68,7 +68,8 @@ static bool finish_tree(struct joiner *joiner, const GPtrArray *posts, struct we
             return false;
     }
     for (guint i = 0; i < posts->len; i++)
-        if (!weld_replay(weld_get_raw(&rest[i], rest[i].size - rest[i].at), play_value, joiner, err))
+        if (!weld_replay(weld_get_raw(&rest[i], rest[i].size - rest[i].at), play_value, joiner,
+                         err))
             return false;
     return weld_replay(weld_bytes_of(copier->late_values.bytes), play_value, joiner, err);
 }
@@ -79,6 +80,8 @@ bool weld_execute_join(struct weld_copier *copier, struct weld_error *err)
     weld_put_bytes(late, weld_bytes_of(copier->late_links.bytes));
     weld_put_raw(late, weld_bytes_of(copier->late_values.bytes));
     g_autoptr(GPtrArray) posts = weld_team_gather(copier->job->team, weld_bytes_of(late), err);
-    g_autoptr(GHashTable) errands = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-    return posts && (copier->job->team->rank > 0 || finish_tree(&(struct joiner){copier, errands}, posts, err));
+    g_autoptr(GHashTable) errands =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    return posts && (copier->job->team->rank > 0 ||
+                     finish_tree(&(struct joiner){copier, errands}, posts, err));
 }

@@ -1,7 +1,8 @@
 /* Recorded messages. */
 #include "client/execute/late.h"
 
-static bool record(struct weld_sink *sink, const struct weld_message *message, GString *reply G_GNUC_UNUSED, struct weld_error *err G_GNUC_UNUSED)
+static bool record(struct weld_sink *sink, const struct weld_message *message,
+                   GString *reply G_GNUC_UNUSED, struct weld_error *err G_GNUC_UNUSED)
 {
     GString *bytes = ((struct weld_recorder *)sink)->bytes;
     weld_put_message(bytes, message);
@@ -19,7 +20,8 @@ void weld_recorder_fini(struct weld_recorder *recorder)
     g_string_free(recorder->bytes, true);
 }
 
-bool weld_replay(struct weld_bytes recorded, weld_play_fn *play, void *context, struct weld_error *err)
+bool weld_replay(struct weld_bytes recorded, weld_play_fn *play, void *context,
+                 struct weld_error *err)
 {
     struct weld_message message;
     struct weld_message_room room;

@@ -1,4 +1,5 @@
-/* What must wait until all writers' objects have been joined. Readers note it; the leader does it. */
+/* What must wait until all writers' objects have been joined. Readers note it; the leader does it.
+ */
 #ifndef WELD_LATE_H
 #define WELD_LATE_H
 
@@ -14,7 +15,9 @@ void weld_recorder_init(struct weld_recorder *recorder);
 void weld_recorder_fini(struct weld_recorder *recorder);
 
 /* Calls PLAY on each recorded message. */
-typedef bool weld_play_fn(void *context, const struct weld_message *message, struct weld_error *err);
-bool weld_replay(struct weld_bytes recorded, weld_play_fn *play, void *context, struct weld_error *err);
+typedef bool weld_play_fn(void *context, const struct weld_message *message,
+                          struct weld_error *err);
+bool weld_replay(struct weld_bytes recorded, weld_play_fn *play, void *context,
+                 struct weld_error *err);
 
 #endif

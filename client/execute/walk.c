@@ -17,7 +17,8 @@ struct walk {
     int depth;
 };
 
-/* A group that is being filled. Once one of its links waits, the later ones must too, if it records their order. */
+/* A group that is being filled. Once one of its links waits, the later ones must too, if it records
+ * their order. */
 struct group {
     bool ordered, waits;
 };
@@ -31,7 +32,8 @@ struct object {
     struct weld_arena arena;
 };
 
-static bool send_link(struct walk *walk, struct group *parent, const struct weld_message *link, bool must_wait, struct weld_error *err)
+static bool send_link(struct walk *walk, struct group *parent, const struct weld_message *link,
+                      bool must_wait, struct weld_error *err)
 {
     struct weld_copier *copier = walk->copier;
     bool late = !copier->joined && (must_wait || (parent->ordered && parent->waits));
@@ -39,7 +41,8 @@ static bool send_link(struct walk *walk, struct group *parent, const struct weld
     return weld_send(late ? &copier->late_links.sink : copier->job->sink, link, err);
 }
 
-static bool leave_errand(struct walk *walk, struct group *parent, struct weld_message place, uint64_t same_as, uint64_t address, struct weld_error *err)
+static bool leave_errand(struct walk *walk, struct group *parent, struct weld_message place,
+                         uint64_t same_as, uint64_t address, struct weld_error *err)
 {
     if (same_as && place.parent) {
         place.kind = WELD_LINK_HARD;
@@ -56,23 +59,35 @@ static bool leave_errand(struct walk *walk, struct group *parent, struct weld_me
     return send_link(walk, parent, &place, true, err);
 }
 
-static bool copy_object(struct walk *walk, struct group *parent, hid_t from, const char *name, uint64_t address, struct weld_message place, struct weld_error *err);
+static bool copy_object(struct walk *walk, struct group *parent, hid_t from, const char *name,
+                        uint64_t address, struct weld_message place, struct weld_error *err);
 
-static bool copy_children(struct walk *walk, struct object *object, uint64_t id, bool *keep, struct weld_error *err)
+static bool copy_children(struct walk *walk, struct object *object, uint64_t id, bool *keep,
+                          struct weld_error *err)
 {
-    g_autoptr(GArray) links = weld_read_links(object->handle, object->origin.order, &object->arena, err);
+    g_autoptr(GArray) links =
+        weld_read_links(object->handle, object->origin.order, &object->arena, err);
     struct group group = {.ordered = object->origin.order & WELD_LINKS_TRACKED};
     size_t inside_length = walk->inside->len, path_length = walk->path->len;
     if (++walk->depth > WELD_MAX_GROUP_DEPTH)
         return weld_fail(err, "groups are nested beyond the limit of %d", WELD_MAX_GROUP_DEPTH);
     for (guint i = 0; links && i < links->len; i++) {
         const struct weld_link *link = &g_array_index(links, struct weld_link, i);
-        struct weld_message place = {.flags = link->utf8_name ? WELD_UTF8_NAME : 0, .id = walk->copier->next_id++, .parent = id, .name = link->name};
+        struct weld_message place = {.flags = link->utf8_name ? WELD_UTF8_NAME : 0,
+                                     .id = walk->copier->next_id++,
+                                     .parent = id,
+                                     .name = link->name};
         g_string_append(g_string_append_c(walk->inside, '/'), link->name);
         g_string_append(g_string_append_c(walk->path, '/'), link->name);
         if (link->class != H5L_TYPE_HARD)
-            weld_describe_link(walk->copier->job, &(struct weld_origin){.file = walk->top.file, .link_class = link->class, .value = link->value}, &place, &object->arena);
-        if (!(link->class == H5L_TYPE_HARD ? copy_object(walk, &group, object->handle, link->name, link->address, place, err) : send_link(walk, &group, &place, false, err)))
+            weld_describe_link(walk->copier->job,
+                               &(struct weld_origin){.file = walk->top.file,
+                                                     .link_class = link->class,
+                                                     .value = link->value},
+                               &place, &object->arena);
+        if (!(link->class == H5L_TYPE_HARD
+                  ? copy_object(walk, &group, object->handle, link->name, link->address, place, err)
+                  : send_link(walk, &group, &place, false, err)))
             return false;
         g_string_truncate(walk->inside, inside_length);
         g_string_truncate(walk->path, path_length);
@@ -82,7 +97,8 @@ static bool copy_children(struct walk *walk, struct object *object, uint64_t id,
     return links != NULL;
 }
 
-static bool copy_dataset(struct walk *walk, struct object *object, struct weld_message place, bool *keep, struct weld_error *err)
+static bool copy_dataset(struct walk *walk, struct object *object, struct weld_message place,
+                         bool *keep, struct weld_error *err)
 {
     struct weld_copier *copier = walk->copier;
     struct weld_output output;
@@ -92,10 +108,13 @@ static bool copy_dataset(struct walk *walk, struct object *object, struct weld_m
     /* External storage is found by a setting that is made when a dataset is first opened. */
     if (object->dataset.external)
         H5Oclose(weld_hid_steal(&object->handle));
-    weld_assembler_lend(copier->assembler, object->dataset.external ? NULL : &object->origin, object->handle);
-    bool ok = weld_output_flatten(copier->job, &object->arena, &output, err) && weld_output_choose_layout(copier->job->options, &output, err) &&
+    weld_assembler_lend(copier->assembler, object->dataset.external ? NULL : &object->origin,
+                        object->handle);
+    bool ok = weld_output_flatten(copier->job, &object->arena, &output, err) &&
+              weld_output_choose_layout(copier->job->options, &output, err) &&
               weld_send_dataset(copier, place, &output, &object->origin, err) &&
-              weld_send_attributes(copier, place.id, &object->attributes, &object->origin, 1, NULL, keep, err) &&
+              weld_send_attributes(copier, place.id, &object->attributes, &object->origin, 1, NULL,
+                                   keep, err) &&
               weld_send_values(copier, place, &output, 0, 1, keep, err);
     weld_assembler_lend(copier->assembler, NULL, 0);
     weld_output_fini(&output);
@@ -105,13 +124,23 @@ static bool copy_dataset(struct walk *walk, struct object *object, struct weld_m
 static bool look_at(struct walk *walk, struct object *object, struct weld_error *err)
 {
     struct weld_origin *origin = &object->origin;
-    *origin = (struct weld_origin){.input = walk->top.input, .file = walk->top.file, .path = walk->inside->str, .attributes = &object->attributes,
-                                   .dataset = &object->dataset, .stored = &object->dataset};
-    if (object->info.type == H5O_TYPE_DATASET && !weld_dataset_describe(object->handle, &object->dataset, &origin->committed, &object->arena, err))
+    *origin = (struct weld_origin){.input = walk->top.input,
+                                   .file = walk->top.file,
+                                   .path = walk->inside->str,
+                                   .attributes = &object->attributes,
+                                   .dataset = &object->dataset,
+                                   .stored = &object->dataset};
+    if (object->info.type == H5O_TYPE_DATASET &&
+        !weld_dataset_describe(object->handle, &object->dataset, &origin->committed, &object->arena,
+                               err))
         return false;
-    origin->order = object->info.type == H5O_TYPE_DATASET ? object->dataset.order : weld_read_order(object->handle, object->info.type == H5O_TYPE_GROUP);
+    origin->order = object->info.type == H5O_TYPE_DATASET
+                        ? object->dataset.order
+                        : weld_read_order(object->handle, object->info.type == H5O_TYPE_GROUP);
     origin->comment = weld_read_comment(object->handle, &object->arena);
-    if (object->info.num_attrs > 0 && !weld_read_attributes(walk->copier->job->files, origin->file, object->handle, origin->order, &object->attributes, &object->arena, err))
+    if (object->info.num_attrs > 0 &&
+        !weld_read_attributes(walk->copier->job->files, origin->file, object->handle, origin->order,
+                              &object->attributes, &object->arena, err))
         return false;
     struct weld_attribute *items = (struct weld_attribute *)object->attributes.items;
     size_t kept = 0;
@@ -130,12 +159,15 @@ static bool uses_committed_types(const struct object *object)
     return uses;
 }
 
-static bool copy_opened(struct walk *walk, struct group *parent, struct object *object, struct weld_message place, struct weld_error *err)
+static bool copy_opened(struct walk *walk, struct group *parent, struct object *object,
+                        struct weld_message place, struct weld_error *err)
 {
     struct weld_copier *copier = walk->copier;
     uint64_t address = object->info.addr;
-    bool is_type = object->info.type == H5O_TYPE_NAMED_DATATYPE, keep = object->info.rc > 1 || is_type;
-    uint64_t same_as = keep && walk->may_claim ? weld_copier_claimed(copier, &walk->top, address) : WELD_NO_ID;
+    bool is_type = object->info.type == H5O_TYPE_NAMED_DATATYPE,
+         keep = object->info.rc > 1 || is_type;
+    uint64_t same_as =
+        keep && walk->may_claim ? weld_copier_claimed(copier, &walk->top, address) : WELD_NO_ID;
     if (!same_as && !(keep && !walk->may_claim) && !is_type && !look_at(walk, object, err))
         return false;
     if (!walk->may_claim && (keep || uses_committed_types(object)))
@@ -157,21 +189,26 @@ static bool copy_opened(struct walk *walk, struct group *parent, struct object *
     } else {
         place.kind = WELD_GROUP;
         place.number = object->origin.order;
-        if (!weld_send(copier->job->sink, &place, err) || !weld_send_attributes(copier, place.id, &object->attributes, &object->origin, 1, NULL, &keep, err) ||
+        if (!weld_send(copier->job->sink, &place, err) ||
+            !weld_send_attributes(copier, place.id, &object->attributes, &object->origin, 1, NULL,
+                                  &keep, err) ||
             !copy_children(walk, object, place.id, &keep, err))
             return false;
     }
-    return weld_send_comment(copier, place.id, object->origin.comment, err) && weld_send_close(copier, place.id, keep, err) &&
+    return weld_send_comment(copier, place.id, object->origin.comment, err) &&
+           weld_send_close(copier, place.id, keep, err) &&
            (!link_waits || send_link(walk, parent, &link, true, err));
 }
 
-static bool copy_object(struct walk *walk, struct group *parent, hid_t from, const char *name, uint64_t address, struct weld_message place, struct weld_error *err)
+static bool copy_object(struct walk *walk, struct group *parent, hid_t from, const char *name,
+                        uint64_t address, struct weld_message place, struct weld_error *err)
 {
     struct weld_job *job = walk->copier->job;
     struct weld_shortcut shortcut = {.input = walk->top.input, .file = walk->file};
     bool copied = false;
     weld_team_tick(job->team);
-    if (walk->has_shortcut && !(parent->ordered && parent->waits) && weld_shortcut_is_safe(&shortcut, address) &&
+    if (walk->has_shortcut && !(parent->ordered && parent->waits) &&
+        weld_shortcut_is_safe(&shortcut, address) &&
         !job->sink->copy_tree(job->sink, from, name, &place, &copied, err))
         return false;
     if (copied) {
@@ -181,14 +218,17 @@ static bool copy_object(struct walk *walk, struct group *parent, hid_t from, con
     }
     g_autofree struct object *object = g_new0(struct object, 1);
     object->handle = H5Oopen_by_addr(from, address);
-    bool ok = object->handle >= 0 && H5Oget_info2(object->handle, &object->info, H5O_INFO_BASIC | H5O_INFO_NUM_ATTRS) >= 0
-                  ? copy_opened(walk, parent, object, place, err) : weld_fail_hdf5(err, "open");
+    bool ok = object->handle >= 0 && H5Oget_info2(object->handle, &object->info,
+                                                  H5O_INFO_BASIC | H5O_INFO_NUM_ATTRS) >= 0
+                  ? copy_opened(walk, parent, object, place, err)
+                  : weld_fail_hdf5(err, "open");
     weld_hid_release(&object->handle);
     weld_arena_clear(&object->arena);
     return ok;
 }
 
-bool weld_walk(struct weld_copier *copier, const struct weld_origin *origin, const char *path, struct weld_message place, struct weld_error *err)
+bool weld_walk(struct weld_copier *copier, const struct weld_origin *origin, const char *path,
+               struct weld_message place, struct weld_error *err)
 {
     struct weld_job *job = copier->job;
     hid_t opened = weld_files_get(job->files, origin->file, err);
@@ -196,17 +236,29 @@ bool weld_walk(struct weld_copier *copier, const struct weld_origin *origin, con
         return false;
     /* Sources of virtual datasets may push the file out of the cache. */
     weld_hid file = H5Iinc_ref(opened) > 0 ? opened : H5I_INVALID_HID;
-    g_autoptr(GString) inside = g_string_new(g_str_equal(origin->path, "/") ? "" : origin->path), outside = g_string_new(path);
-    struct walk walk = {copier, *origin, file, inside, outside, weld_copier_may_claim(copier, origin->input), weld_shortcut_is_open(job, origin->input, file), 0};
+    g_autoptr(GString) inside = g_string_new(g_str_equal(origin->path, "/") ? "" : origin->path),
+                       outside = g_string_new(path);
+    struct walk walk = {copier,
+                        *origin,
+                        file,
+                        inside,
+                        outside,
+                        weld_copier_may_claim(copier, origin->input),
+                        weld_shortcut_is_open(job, origin->input, file),
+                        0};
     H5O_info_t root = {.addr = origin->address};
-    bool ok = (origin->address || H5Oget_info_by_name2(file, origin->path, &root, H5O_INFO_BASIC, H5P_DEFAULT) >= 0 || weld_fail_hdf5(err, "open")) &&
+    bool ok = (origin->address ||
+               H5Oget_info_by_name2(file, origin->path, &root, H5O_INFO_BASIC, H5P_DEFAULT) >= 0 ||
+               weld_fail_hdf5(err, "open")) &&
               copy_object(&walk, &(struct group){0}, file, origin->path, root.addr, place, err);
-    if (ok || g_str_has_prefix(err->message, origin->file->path) || g_str_has_prefix(err->message, job->options->output) || err->status == WELD_LOST)
+    if (ok || g_str_has_prefix(err->message, origin->file->path) ||
+        g_str_has_prefix(err->message, job->options->output) || err->status == WELD_LOST)
         return ok;
     return weld_fail_in(err, "%s: %s", origin->file->path, inside->len ? inside->str : "/");
 }
 
-bool weld_errand_of(const struct weld_job *job, const struct weld_message *message, struct weld_errand *errand)
+bool weld_errand_of(const struct weld_job *job, const struct weld_message *message,
+                    struct weld_errand *errand)
 {
     if (message->kind != WELD_LINK_USER || message->number != ERRAND_CLASS)
         return false;
@@ -221,8 +273,12 @@ bool weld_errand_of(const struct weld_job *job, const struct weld_message *messa
     return true;
 }
 
-bool weld_errand_run(struct weld_copier *copier, const struct weld_errand *errand, struct weld_message place, struct weld_error *err)
+bool weld_errand_run(struct weld_copier *copier, const struct weld_errand *errand,
+                     struct weld_message place, struct weld_error *err)
 {
-    place = (struct weld_message){WELD_LINK_HARD, place.flags, errand->same_as ? errand->same_as : copier->next_id++, place.parent, .name = place.name};
-    return errand->same_as ? weld_send(copier->job->sink, &place, err) : weld_walk(copier, &errand->origin, errand->path, place, err);
+    place = (struct weld_message){WELD_LINK_HARD, place.flags,
+                                  errand->same_as ? errand->same_as : copier->next_id++,
+                                  place.parent, .name = place.name};
+    return errand->same_as ? weld_send(copier->job->sink, &place, err)
+                           : weld_walk(copier, &errand->origin, errand->path, place, err);
 }

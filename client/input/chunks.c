@@ -29,7 +29,8 @@ static void suggest(struct search *search, const unsigned char *fields, bool in_
     hsize_t start[WELD_MAX_RANK];
     memcpy(start, fields, grid->rank * sizeof *start);
     for (int i = 0; i < grid->rank; i++)
-        if ((start[i] = weld_product(GUINT64_FROM_LE(start[i]), in_elements ? 1 : grid->cell[i])) >= grid->dims[i])
+        if ((start[i] = weld_product(GUINT64_FROM_LE(start[i]), in_elements ? 1 : grid->cell[i])) >=
+            grid->dims[i])
             return;
     g_array_append_vals(search->chunks->stored, &(uint64_t){weld_grid_number(grid, start)}, 1);
 }
@@ -43,18 +44,22 @@ static void watch_node(void *context, struct weld_bytes node)
         return;
     if (memcmp(bytes, "TREE\1\0", 6) == 0) {
         /* A leaf of the old B-tree: size, mask, place and address of each chunk. */
-        size_t entry = 8 + place_bytes + 8 + search->address_bytes, at = 8 + 2 * search->address_bytes;
-        for (unsigned left = bytes[6] | bytes[7] << 8; left > 0 && at + entry <= node.size; left--, at += entry)
+        size_t entry = 8 + place_bytes + 8 + search->address_bytes,
+               at = 8 + 2 * search->address_bytes;
+        for (unsigned left = bytes[6] | bytes[7] << 8; left > 0 && at + entry <= node.size;
+             left--, at += entry)
             suggest(search, bytes + at + 8, true);
     } else if (memcmp(bytes, "BTHD", 4) == 0) {
         search->record_bytes = bytes[10] | bytes[11] << 8;
-    } else if ((memcmp(bytes, "BTLF", 4) == 0 || memcmp(bytes, "BTIN", 4) == 0) && search->record_bytes > place_bytes) {
+    } else if ((memcmp(bytes, "BTLF", 4) == 0 || memcmp(bytes, "BTIN", 4) == 0) &&
+               search->record_bytes > place_bytes) {
         for (size_t end = 6 + search->record_bytes; end <= node.size; end += search->record_bytes)
             suggest(search, bytes + end - place_bytes, false);
     }
 }
 
-static void suggest_from_nodes(struct search *search, const struct weld_input *input, const char *path)
+static void suggest_from_nodes(struct search *search, const struct weld_input *input,
+                               const char *path)
 {
     /* The open file may have the nodes in its cache, and would not read them again. */
     struct weld_error ignored;
@@ -94,8 +99,8 @@ static void confirm(struct search *search)
     g_array_set_size(stored, kept == search->count ? kept : 0);
 }
 
-bool weld_chunks_list(struct weld_chunks *chunks, const struct weld_input *input, const char *path, hid_t dataset,
-                      const struct weld_dataset *description, struct weld_error *err)
+bool weld_chunks_list(struct weld_chunks *chunks, const struct weld_input *input, const char *path,
+                      hid_t dataset, const struct weld_dataset *description, struct weld_error *err)
 {
     weld_grid_init(&chunks->grid, description->rank, description->dims, description->chunk);
     chunks->stored = NULL;
@@ -111,7 +116,8 @@ bool weld_chunks_list(struct weld_chunks *chunks, const struct weld_input *input
     struct search search = {chunks, dataset, count, 0, 0};
     chunks->stored = g_array_new(false, false, sizeof(uint64_t));
     if (count > 0 && chunks->grid.total / CELLS_WORTH_PROBING > count + FEW_CHUNKS) {
-        if (H5Dget_chunk_index_type(dataset, &index) >= 0 && (index == H5D_CHUNK_IDX_BTREE || index == H5D_CHUNK_IDX_BT2))
+        if (H5Dget_chunk_index_type(dataset, &index) >= 0 &&
+            (index == H5D_CHUNK_IDX_BTREE || index == H5D_CHUNK_IDX_BT2))
             suggest_from_nodes(&search, input, path);
         else if (count <= FEW_CHUNKS)
             suggest_from_hdf5(&search, space);
@@ -120,13 +126,16 @@ bool weld_chunks_list(struct weld_chunks *chunks, const struct weld_input *input
     for (uint64_t number = 0; chunks->stored->len < count && number < chunks->grid.total; number++)
         if (is_stored(&search, number))
             g_array_append_val(chunks->stored, number);
-    /* An index that was allocated up to the maximum shape also counts chunks beyond the present one. */
-    return chunks->stored->len == count || chunks->stored->len == chunks->grid.total || weld_fail(err, "its index of chunks is damaged");
+    /* An index that was allocated up to the maximum shape also counts chunks beyond the present
+     * one. */
+    return chunks->stored->len == count || chunks->stored->len == chunks->grid.total ||
+           weld_fail(err, "its index of chunks is damaged");
 }
 
 bool weld_chunks_has(const struct weld_chunks *chunks, uint64_t number)
 {
-    return !chunks->stored || g_array_binary_search(chunks->stored, &number, weld_compare_numbers, NULL);
+    return !chunks->stored ||
+           g_array_binary_search(chunks->stored, &number, weld_compare_numbers, NULL);
 }
 
 void weld_chunks_fini(struct weld_chunks *chunks)
@@ -134,7 +143,8 @@ void weld_chunks_fini(struct weld_chunks *chunks)
     g_clear_pointer(&chunks->stored, g_array_unref);
 }
 
-bool weld_chunk_read(hid_t dataset, const hsize_t *start, GString *bytes, uint32_t *filter_mask, struct weld_error *err)
+bool weld_chunk_read(hid_t dataset, const hsize_t *start, GString *bytes, uint32_t *filter_mask,
+                     struct weld_error *err)
 {
     hsize_t size = 0;
     if (H5Dget_chunk_storage_size(dataset, start, &size) < 0)
@@ -142,5 +152,6 @@ bool weld_chunk_read(hid_t dataset, const hsize_t *start, GString *bytes, uint32
     if (size == 0 || size > WELD_MAX_CHUNK_BYTES)
         return weld_fail(err, "its index of chunks is damaged");
     g_string_set_size(bytes, size);
-    return H5Dread_chunk(dataset, H5P_DEFAULT, start, filter_mask, bytes->str) >= 0 || weld_fail_hdf5(err, "read chunk");
+    return H5Dread_chunk(dataset, H5P_DEFAULT, start, filter_mask, bytes->str) >= 0 ||
+           weld_fail_hdf5(err, "read chunk");
 }

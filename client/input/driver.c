@@ -46,8 +46,11 @@ static bool read_remote(const struct weld_input *input, char *out, size_t size, 
     struct weld_error err;
     g_autoptr(GString) reply = g_string_new(NULL);
     for (size_t done = 0; done < size; done += reply->len) {
-        struct weld_message ask = {WELD_READ, input->sealed ? WELD_SEALED : 0, .number = offset + done, .other = MIN(size - done, MOST_REMOTE_BYTES)};
-        if (!input->through->apply(input->through, &ask, g_string_truncate(reply, 0), &err) || reply->len != ask.other)
+        struct weld_message ask = {WELD_READ, input->sealed ? WELD_SEALED : 0,
+                                   .number = offset + done,
+                                   .other = MIN(size - done, MOST_REMOTE_BYTES)};
+        if (!input->through->apply(input->through, &ask, g_string_truncate(reply, 0), &err) ||
+            reply->len != ask.other)
             return false;
         memcpy(out + done, reply->str, reply->len);
     }
@@ -60,7 +63,8 @@ static bool read_call(const struct file *file, void *out, size_t size, uint64_t 
     weld_fd reopened = file->path ? open(file->path, O_RDONLY | O_CLOEXEC) : -1;
     errno = ENODATA;
     bool ok = file->remote ? read_remote(file->remote, out, size, offset)
-                           : weld_read_at(file->path ? reopened : file->fd, out, size, offset) == (ssize_t)size;
+                           : weld_read_at(file->path ? reopened : file->fd, out, size, offset) ==
+                                 (ssize_t)size;
     if (file->counters) {
         file->counters->read_ns += weld_now_ns() - started_ns;
         file->counters->bytes_read += size;
@@ -81,8 +85,10 @@ static const char *find_block(const struct file *file, uint64_t number)
         }
         oldest = block->used < oldest->used ? block : oldest;
     }
-    *oldest = (struct block){0, number, ++clock, oldest->bytes ? oldest->bytes : g_malloc(BLOCK_BYTES)};
-    if (!read_call(file, oldest->bytes, MIN(BLOCK_BYTES, file->size - number * BLOCK_BYTES), number * BLOCK_BYTES))
+    *oldest =
+        (struct block){0, number, ++clock, oldest->bytes ? oldest->bytes : g_malloc(BLOCK_BYTES)};
+    if (!read_call(file, oldest->bytes, MIN(BLOCK_BYTES, file->size - number * BLOCK_BYTES),
+                   number * BLOCK_BYTES))
         return NULL;
     oldest->serial = file->serial;
     return oldest->bytes;
@@ -105,7 +111,8 @@ static bool read_range(const struct file *file, char *out, size_t size, uint64_t
     return true;
 }
 
-static herr_t read_bytes(H5FD_t *public, H5FD_mem_t type, hid_t transfer UNUSED, haddr_t address, size_t size, void *out)
+static herr_t read_bytes(H5FD_t *public, H5FD_mem_t type, hid_t transfer UNUSED, haddr_t address,
+                         size_t size, void *out)
 {
     const struct file *file = (struct file *)public;
     if (located && type == H5FD_MEM_DRAW) {
@@ -119,8 +126,8 @@ static herr_t read_bytes(H5FD_t *public, H5FD_mem_t type, hid_t transfer UNUSED,
         size = file->size - address;
     }
     if (!read_range(file, out, size, address)) {
-        H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_IO, H5E_READERROR, "%s",
-                 errno == ENODATA ? "the file is truncated" : g_strerror(errno));
+        H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_IO, H5E_READERROR,
+                 "%s", errno == ENODATA ? "the file is truncated" : g_strerror(errno));
         return -1;
     }
     if (type == H5FD_MEM_DRAW)
@@ -130,14 +137,16 @@ static herr_t read_bytes(H5FD_t *public, H5FD_mem_t type, hid_t transfer UNUSED,
     return 0;
 }
 
-static H5FD_t *open_file(const char *name, unsigned flags UNUSED, hid_t access UNUSED, haddr_t most UNUSED)
+static H5FD_t *open_file(const char *name, unsigned flags UNUSED, hid_t access UNUSED,
+                         haddr_t most UNUSED)
 {
     static uint64_t last_serial;
     struct stat about;
     if (!opening && (stat(name, &about) != 0 || !S_ISREG(about.st_mode)))
         return NULL;
     struct file *file = g_new(struct file, 1);
-    *file = opening ? *opening : (struct file){.fd = -1, .path = g_strdup(name), .size = about.st_size};
+    *file =
+        opening ? *opening : (struct file){.fd = -1, .path = g_strdup(name), .size = about.st_size};
     file->serial = ++last_serial;
     opening = NULL;
     return &file->public;
@@ -180,8 +189,8 @@ static herr_t get_handle(H5FD_t *file, hid_t access UNUSED, void **handle)
     return 0;
 }
 
-static herr_t refuse_writing(H5FD_t *file UNUSED, H5FD_mem_t type UNUSED, hid_t transfer UNUSED, haddr_t address UNUSED,
-                             size_t size UNUSED, const void *data UNUSED)
+static herr_t refuse_writing(H5FD_t *file UNUSED, H5FD_mem_t type UNUSED, hid_t transfer UNUSED,
+                             haddr_t address UNUSED, size_t size UNUSED, const void *data UNUSED)
 {
     return -1;
 }
@@ -208,14 +217,16 @@ static hid_t access_list(void)
     };
     static hid_t list;
     if (H5Iis_valid(list) <= 0)
-        H5Pset_driver(list = weld_hdf5_access_list(METADATA_CACHE_BYTES), H5FDregister(&class), NULL);
+        H5Pset_driver(list = weld_hdf5_access_list(METADATA_CACHE_BYTES), H5FDregister(&class),
+                      NULL);
     return list;
 }
 
 static bool open_descriptor(const char *path, struct file *file, struct weld_error *err)
 {
     struct stat about;
-    if ((file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0 || fstat(file->fd, &about) != 0)
+    if ((file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0 ||
+        fstat(file->fd, &about) != 0)
         return weld_fail_errno(err, "open");
     file->size = about.st_size;
     if (!S_ISREG(about.st_mode))
@@ -235,14 +246,19 @@ static void explain(const struct weld_input *input, struct weld_error *err)
         return;
     ssize_t size = weld_read_at(fd, start, sizeof start, 0);
     weld_error_set(err, WELD_CAUSE_GIVEN, "%s",
-                   size == 0                      ? "is empty, not HDF5"
-                   : memcmp(start, "CDF", 3) == 0 ? "is netCDF-3, not HDF5; convert it with `nccopy -k nc4`"
-                                                  : "is not an HDF5 file");
+                   size == 0 ? "is empty, not HDF5"
+                   : memcmp(start, "CDF", 3) == 0
+                       ? "is netCDF-3, not HDF5; convert it with `nccopy -k nc4`"
+                       : "is not an HDF5 file");
 }
 
-hid_t weld_input_open(const struct weld_input *input, struct weld_counters *counters, struct weld_error *err)
+hid_t weld_input_open(const struct weld_input *input, struct weld_counters *counters,
+                      struct weld_error *err)
 {
-    struct file file = {.fd = -1, .counters = counters, .remote = input->through ? input : NULL, .size = input->size_bytes};
+    struct file file = {.fd = -1,
+                        .counters = counters,
+                        .remote = input->through ? input : NULL,
+                        .size = input->size_bytes};
     if (!file.remote && !open_descriptor(input->path, &file, err)) {
         weld_fd_close(&file.fd);
         return H5I_INVALID_HID;
@@ -264,7 +280,8 @@ bool weld_input_read(hid_t file, uint64_t offset, size_t size, void *out, struct
     if (H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0)
         return weld_fail_hdf5(err, "read");
     return read_range(handle, out, size, offset) ||
-           (errno == ENODATA ? weld_fail(err, "the file is truncated") : weld_fail_errno(err, "read"));
+           (errno == ENODATA ? weld_fail(err, "the file is truncated")
+                             : weld_fail_errno(err, "read"));
 }
 
 int weld_input_descriptor(hid_t file)
@@ -273,7 +290,8 @@ int weld_input_descriptor(hid_t file)
     return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? -1 : ((struct file *)handle)->fd;
 }
 
-bool weld_input_locate_chunk(hid_t dataset, const hsize_t *start, uint64_t *offset, uint64_t *size, uint32_t *filter_mask, struct weld_error *err)
+bool weld_input_locate_chunk(hid_t dataset, const hsize_t *start, uint64_t *offset, uint64_t *size,
+                             uint32_t *filter_mask, struct weld_error *err)
 {
     uint64_t place[2] = {0};
     located = place;

@@ -16,10 +16,13 @@ bool weld_input_read(hid_t file, uint64_t offset, size_t size, void *out, struct
 /* The descriptor of such a FILE, borrowed. */
 int weld_input_descriptor(hid_t file);
 
-/* Where a stored chunk lies in its file, without reading it. HDF5's own call scans the whole index. */
-bool weld_input_locate_chunk(hid_t dataset, const hsize_t *start, uint64_t *offset, uint64_t *size, uint32_t *filter_mask, struct weld_error *err);
+/* Where a stored chunk lies in its file, without reading it. HDF5's own call scans the whole index.
+ */
+bool weld_input_locate_chunk(hid_t dataset, const hsize_t *start, uint64_t *offset, uint64_t *size,
+                             uint32_t *filter_mask, struct weld_error *err);
 
-/* Until it is set to NULL, WATCH sees all metadata, such as B-tree nodes, that HDF5 reads from any input. */
+/* Until it is set to NULL, WATCH sees all metadata, such as B-tree nodes, that HDF5 reads from any
+ * input. */
 typedef void weld_node_watch_fn(void *context, struct weld_bytes node);
 void weld_input_watch_btrees(weld_node_watch_fn *watch, void *context);
 

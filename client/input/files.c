@@ -18,10 +18,12 @@ struct weld_files *weld_files_open(struct weld_counters *counters, uint64_t memo
     getrlimit(RLIMIT_NOFILE, &limit);
     size_t by_descriptors = (MAX(limit.rlim_cur, OTHER_DESCRIPTORS + 4) - OTHER_DESCRIPTORS) / 2;
     struct weld_files *files = g_new(struct weld_files, 1);
-    *files = (struct weld_files){.counters = counters,
-                                 .most_open = MIN(by_descriptors, CLAMP(memory_bytes / BYTES_PER_OPEN_FILE, FEWEST_OPEN, MOST_OPEN)),
-                                 .open = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                 .linked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    *files = (struct weld_files){
+        .counters = counters,
+        .most_open =
+            MIN(by_descriptors, CLAMP(memory_bytes / BYTES_PER_OPEN_FILE, FEWEST_OPEN, MOST_OPEN)),
+        .open = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .linked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return files;
 }
 
@@ -47,7 +49,8 @@ void weld_files_close(struct weld_files *files)
     g_free(files);
 }
 
-hid_t weld_files_get(struct weld_files *files, const struct weld_input *input, struct weld_error *err)
+hid_t weld_files_get(struct weld_files *files, const struct weld_input *input,
+                     struct weld_error *err)
 {
     struct open_file *file = g_hash_table_lookup(files->open, input);
     weld_activity_on(input->path);
@@ -78,7 +81,8 @@ static char *beside(const struct weld_input *input, const char *name)
 }
 
 /* HDF5 reads what a raw file lacks as zeros. */
-static bool raw_files_are_whole(const struct weld_input *input, hid_t dataset, struct weld_error *err)
+static bool raw_files_are_whole(const struct weld_input *input, hid_t dataset,
+                                struct weld_error *err)
 {
     weld_hid list = H5Dget_create_plist(dataset);
     weld_hid type = H5Dget_type(dataset);
@@ -101,8 +105,8 @@ static bool raw_files_are_whole(const struct weld_input *input, hid_t dataset, s
     return true;
 }
 
-hid_t weld_files_dataset(struct weld_files *files, const struct weld_input *input, const char *path, bool external,
-                         struct weld_error *err)
+hid_t weld_files_dataset(struct weld_files *files, const struct weld_input *input, const char *path,
+                         bool external, struct weld_error *err)
 {
     hid_t file = weld_files_get(files, input, err);
     if (file < 0)
@@ -120,8 +124,8 @@ hid_t weld_files_dataset(struct weld_files *files, const struct weld_input *inpu
     return H5I_INVALID_HID;
 }
 
-const struct weld_input *weld_files_linked(struct weld_files *files, const struct weld_input *from, const char *name,
-                                           const char *nest, const char *root)
+const struct weld_input *weld_files_linked(struct weld_files *files, const struct weld_input *from,
+                                           const char *name, const char *nest, const char *root)
 {
     if (g_str_equal(name, "."))
         return from;
@@ -135,13 +139,17 @@ const struct weld_input *weld_files_linked(struct weld_files *files, const struc
     }
     if (stat(path, &about) != 0)
         return NULL;
-    g_autofree char *key = g_strdup_printf("%ju %ju %zu %s%s", (uintmax_t)about.st_dev, (uintmax_t)about.st_ino, strlen(nest), nest, root ? root : "");
+    g_autofree char *key =
+        g_strdup_printf("%ju %ju %zu %s%s", (uintmax_t)about.st_dev, (uintmax_t)about.st_ino,
+                        strlen(nest), nest, root ? root : "");
     struct weld_input *linked = g_hash_table_lookup(files->linked, key);
     if (!linked) {
         linked = weld_arena_new(&files->arena, struct weld_input, 1);
-        *linked = (struct weld_input){.path = weld_arena_text(&files->arena, path), .nest = weld_arena_text(&files->arena, nest),
+        *linked = (struct weld_input){.path = weld_arena_text(&files->arena, path),
+                                      .nest = weld_arena_text(&files->arena, nest),
                                       .root = root ? weld_arena_text(&files->arena, root) : NULL,
-                                      .index = WELD_NOT_LISTED, .size_bytes = about.st_size};
+                                      .index = WELD_NOT_LISTED,
+                                      .size_bytes = about.st_size};
         g_hash_table_insert(files->linked, g_steal_pointer(&key), linked);
     }
     return linked;

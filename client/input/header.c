@@ -1,4 +1,5 @@
-/* Looks at an object's header. The layouts are those of the HDF5 File Format Specification, IV.A. */
+/* Looks at an object's header. The layouts are those of the HDF5 File Format Specification, IV.A.
+ */
 #include "client/input/header.h"
 #include "client/input/driver.h"
 
@@ -43,10 +44,14 @@ static uint64_t number(struct weld_cursor *in, size_t size)
 }
 
 /* The cursor is bad if the bytes cannot be read. */
-static struct weld_cursor bytes_at(const struct look *look, uint64_t address, size_t size, void *room)
+static struct weld_cursor bytes_at(const struct look *look, uint64_t address, size_t size,
+                                   void *room)
 {
     struct weld_error ignored;
-    return (struct weld_cursor){room, size, 0, !weld_input_read(look->file, look->input->user_block_bytes + address, size, room, &ignored)};
+    return (struct weld_cursor){room, size, 0,
+                                !weld_input_read(look->file,
+                                                 look->input->user_block_bytes + address, size,
+                                                 room, &ignored)};
 }
 
 /* A datatype message is what H5Tencode gives, less two bytes. NULL if HDF5 cannot decode it. */
@@ -70,11 +75,17 @@ static const struct weld_type *type_in(struct weld_bytes message)
 
 static bool attribute_is_plain(const struct look *look, struct weld_cursor in)
 {
-    uint64_t version = number(&in, 1), flags = number(&in, 1), name_bytes = number(&in, 2), type_bytes = number(&in, 2);
+    uint64_t version = number(&in, 1), flags = number(&in, 1), name_bytes = number(&in, 2),
+             type_bytes = number(&in, 2);
     number(&in, version == 3 ? 3 : 2);
-    struct weld_bytes name = weld_get_raw(&in, version == 1 ? (name_bytes + 7) / 8 * 8 : name_bytes);
-    const struct weld_type *type = version <= 3 && (version == 1 || flags == 0) ? type_in(weld_get_raw(&in, type_bytes)) : NULL;
-    return type && !type->has_reference && (name.size < strlen(look->own_prefix) || memcmp(name.data, look->own_prefix, strlen(look->own_prefix)) != 0);
+    struct weld_bytes name =
+        weld_get_raw(&in, version == 1 ? (name_bytes + 7) / 8 * 8 : name_bytes);
+    const struct weld_type *type = version <= 3 && (version == 1 || flags == 0)
+                                       ? type_in(weld_get_raw(&in, type_bytes))
+                                       : NULL;
+    return type && !type->has_reference &&
+           (name.size < strlen(look->own_prefix) ||
+            memcmp(name.data, look->own_prefix, strlen(look->own_prefix)) != 0);
 }
 
 /* Only an index that is one leaf of the old B-tree. */
@@ -83,18 +94,23 @@ static bool count_chunks(const struct look *look, uint64_t address, size_t axes)
     enum { MOST_CHUNKS = 64, HEAD_BYTES = 24 };
     char room[MOST_CHUNKS * (16 + 8 * (WELD_MAX_RANK + 1))];
     struct weld_cursor in = bytes_at(look, address, HEAD_BYTES, room);
-    uint64_t chunks = !in.bad && memcmp(weld_get_raw(&in, 6).data, "TREE\1\0", 6) == 0 ? number(&in, 2) : UINT64_MAX, entry_bytes = 16 + 8 * axes;
+    uint64_t chunks = !in.bad && memcmp(weld_get_raw(&in, 6).data, "TREE\1\0", 6) == 0
+                          ? number(&in, 2)
+                          : UINT64_MAX,
+             entry_bytes = 16 + 8 * axes;
     if (chunks > MOST_CHUNKS || axes > WELD_MAX_RANK + 1)
         return false;
     look->header->chunks = chunks;
-    for (in = bytes_at(look, address + HEAD_BYTES, chunks * entry_bytes, room); weld_cursor_more(&in); weld_get_raw(&in, entry_bytes - 4))
+    for (in = bytes_at(look, address + HEAD_BYTES, chunks * entry_bytes, room);
+         weld_cursor_more(&in); weld_get_raw(&in, entry_bytes - 4))
         look->header->stored_bytes += number(&in, 4);
     return !in.bad;
 }
 
 static bool layout_is_plain(const struct look *look, struct weld_cursor in)
 {
-    uint64_t version = number(&in, 1), layout = number(&in, 1), axes = layout == H5D_CHUNKED ? number(&in, 1) : 0;
+    uint64_t version = number(&in, 1), layout = number(&in, 1),
+             axes = layout == H5D_CHUNKED ? number(&in, 1) : 0;
     look->header->is_dataset = true;
     if (version != 3 || layout > H5D_CHUNKED || layout == H5D_COMPACT)
         return version == 3 && layout == H5D_COMPACT;
@@ -119,7 +135,8 @@ static bool message_is_plain(struct look *look, enum message kind, struct weld_b
     case ATTRIBUTE:
         return attribute_is_plain(look, in);
     case ATTRIBUTE_INFO:
-        /* Its version, flags and highest creation order come before the address of dense storage. */
+        /* Its version, flags and highest creation order come before the address of dense storage.
+         */
         number(&in, number(&in, 2) >> 8 & 1 ? 2 : 0);
         return number(&in, 8) == UINT64_MAX;
     case CONTINUATION: {
@@ -146,14 +163,16 @@ static bool message_is_plain(struct look *look, enum message kind, struct weld_b
 
 static bool block_is_plain(struct look *look, uint64_t address, uint64_t size, bool continues)
 {
-    size_t frame = look->version == 2 && continues ? CHECKSUM_BYTES : 0; /* a signature before, a checksum after */
+    size_t frame = look->version == 2 && continues ? CHECKSUM_BYTES
+                                                   : 0; /* a signature before, a checksum after */
     size_t head_bytes = look->version == 1 ? 8 : look->has_creation_order ? 6 : 4;
     if (size > MOST_BLOCK_BYTES || size < 2 * frame || ++look->blocks > MOST_BLOCKS)
         return false;
     g_autofree char *room = g_malloc(size + 1);
     struct weld_cursor in = bytes_at(look, address + frame, size - 2 * frame, room);
     while (!in.bad && in.size - in.at >= head_bytes) {
-        uint64_t kind = number(&in, look->version == 1 ? 2 : 1), bytes = number(&in, 2), flags = number(&in, 1);
+        uint64_t kind = number(&in, look->version == 1 ? 2 : 1), bytes = number(&in, 2),
+                 flags = number(&in, 1);
         number(&in, head_bytes - (look->version == 1 ? 5 : 4));
         if (flags & SHARED_FLAG || !message_is_plain(look, kind, weld_get_raw(&in, bytes)))
             return false;
@@ -161,7 +180,8 @@ static bool block_is_plain(struct look *look, uint64_t address, uint64_t size, b
     return !in.bad;
 }
 
-bool weld_header_is_plain(const struct weld_input *input, hid_t file, uint64_t address, const char *own_prefix, struct weld_header *header)
+bool weld_header_is_plain(const struct weld_input *input, hid_t file, uint64_t address,
+                          const char *own_prefix, struct weld_header *header)
 {
     enum { HAS_CREATION_ORDER = 4, HAS_LIMITS = 16, HAS_TIMES = 32, OLD_PREFIX_BYTES = 16 };
     struct look look = {.input = input, .file = file, .own_prefix = own_prefix, .header = header};
@@ -176,10 +196,12 @@ bool weld_header_is_plain(const struct weld_input *input, hid_t file, uint64_t a
         weld_get_raw(&in, (flags & HAS_TIMES ? 16 : 0) + (flags & HAS_LIMITS ? 4 : 0));
         size = number(&in, 1 << (flags & 3));
     } else if ((number(&in, 4) & 0xff) == 1 && number(&in, 4) == 1) {
-        /* Version 1, with one name. In version 2 further names are a message, which is not plain. */
+        /* Version 1, with one name. In version 2 further names are a message, which is not plain.
+         */
         look.version = 1;
         size = number(&in, 4);
         in.at = OLD_PREFIX_BYTES;
     }
-    return block_is_plain(&look, address + in.at, size, false) && look.has_type == header->is_dataset && header->is_dataset != header->is_group;
+    return block_is_plain(&look, address + in.at, size, false) &&
+           look.has_type == header->is_dataset && header->is_dataset != header->is_group;
 }

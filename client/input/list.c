@@ -20,7 +20,8 @@ static bool may_be_hdf5(const char *path)
 {
     char start[4] = "";
     weld_fd fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return fd < 0 || weld_superblock_offset(fd) >= 0 || (weld_read_at(fd, start, 4, 0) == 4 && memcmp(start, "CDF", 3) == 0 && start[3] < 6);
+    return fd < 0 || weld_superblock_offset(fd) >= 0 ||
+           (weld_read_at(fd, start, 4, 0) == 4 && memcmp(start, "CDF", 3) == 0 && start[3] < 6);
 }
 
 /* The extension, less any final number: ".nc" for "ocean.nc.0003". */
@@ -32,7 +33,8 @@ static char *family_of(const char *name)
     return dot ? memmove(pattern, dot, strlen(dot) + 1) : pattern;
 }
 
-static bool add_folder(const struct weld_listing *listing, const char *folder, GPtrArray *paths, struct weld_error *err)
+static bool add_folder(const struct weld_listing *listing, const char *folder, GPtrArray *paths,
+                       struct weld_error *err)
 {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     if (!entries)
@@ -42,11 +44,13 @@ static bool add_folder(const struct weld_listing *listing, const char *folder, G
     for (const char *name; (name = g_dir_read_name(entries));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         /* Hidden files are editors', file managers' and h5weld's own. */
-        if (listing->is_scratch(name) || g_file_test(path, G_FILE_TEST_IS_DIR) || (name[0] == '.' && !may_be_hdf5(path)))
+        if (listing->is_scratch(name) || g_file_test(path, G_FILE_TEST_IS_DIR) ||
+            (name[0] == '.' && !may_be_hdf5(path)))
             continue;
         g_ptr_array_add(found, g_strdup(name));
         g_autofree char *family = family_of(name);
-        if (!g_hash_table_contains(families, family) && g_file_test(path, G_FILE_TEST_IS_REGULAR) && may_be_hdf5(path))
+        if (!g_hash_table_contains(families, family) && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+            may_be_hdf5(path))
             g_hash_table_add(families, g_steal_pointer(&family));
     }
     g_ptr_array_sort(found, naturally);
@@ -56,11 +60,12 @@ static bool add_folder(const struct weld_listing *listing, const char *folder, G
         if (g_hash_table_contains(families, family))
             g_ptr_array_add(paths, g_build_filename(folder, found->pdata[i], NULL));
     }
-    return g_hash_table_size(families) > 0 || weld_fail(err, "%s: the folder has no HDF5 files", folder);
+    return g_hash_table_size(families) > 0 ||
+           weld_fail(err, "%s: the folder has no HDF5 files", folder);
 }
 
-static bool put_entry(struct weld_listing *listing, const char *path, const struct stat *output, GHashTable *seen,
-                      GString *brief, struct weld_error *err)
+static bool put_entry(struct weld_listing *listing, const char *path, const struct stat *output,
+                      GHashTable *seen, GString *brief, struct weld_error *err)
 {
     struct stat about;
     if (stat(path, &about) != 0) {
@@ -74,7 +79,9 @@ static bool put_entry(struct weld_listing *listing, const char *path, const stru
     const char *earlier = g_hash_table_lookup(seen, key);
     g_hash_table_insert(seen, key, (char *)path);
     if (earlier && !is_output && !listing->options->allow_repeats)
-        return weld_fail(err, "%s: the file is named twice (also as %s); use --allow-repeats to take it twice", path, earlier);
+        return weld_fail(
+            err, "%s: the file is named twice (also as %s); use --allow-repeats to take it twice",
+            path, earlier);
     weld_put_uint(brief, is_output ? THE_OUTPUT : INPUT);
     weld_put_text(brief, path);
     if (is_output)
@@ -86,11 +93,12 @@ static bool put_entry(struct weld_listing *listing, const char *path, const stru
     return true;
 }
 
-bool weld_list_inputs(struct weld_listing *listing, const GPtrArray *arguments, const char *from, GString *brief,
-                      struct weld_error *err)
+bool weld_list_inputs(struct weld_listing *listing, const GPtrArray *arguments, const char *from,
+                      GString *brief, struct weld_error *err)
 {
     const struct weld_options *options = listing->options;
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free), paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free),
+                         paths = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < arguments->len; i++)
         g_ptr_array_add(names, g_strdup(arguments->pdata[i]));
     if (from && !weld_list_file_read(from, names, err))
@@ -114,7 +122,9 @@ bool weld_list_inputs(struct weld_listing *listing, const GPtrArray *arguments, 
     if (listing->count > 0)
         return true;
     if (g_hash_table_size(seen) > 0)
-        return weld_fail(err, "%s: the output is the only input; to add other files to it, use --append", options->output);
+        return weld_fail(err,
+                         "%s: the output is the only input; to add other files to it, use --append",
+                         options->output);
     return weld_fail(err, "%s: no input files", from ? from : options->output);
 }
 
@@ -129,7 +139,8 @@ void weld_list_unpack(struct weld_job *job, struct weld_bytes brief)
         if (kind != INPUT)
             continue;
         struct weld_input *input = weld_arena_new(&job->arena, struct weld_input, 1);
-        *input = (struct weld_input){.path = weld_arena_text(&job->arena, text), .nest = "", .index = job->inputs->len};
+        *input = (struct weld_input){
+            .path = weld_arena_text(&job->arena, text), .nest = "", .index = job->inputs->len};
         input->size_bytes = weld_get_uint(&in);
         input->modified_ns = weld_get_uint(&in);
         g_ptr_array_add(job->inputs, input);

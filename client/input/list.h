@@ -12,8 +12,8 @@ struct weld_listing {
 };
 
 /* Puts the inputs, in order, into BRIEF. Calls no HDF5. FROM is the --from list or NULL. */
-bool weld_list_inputs(struct weld_listing *listing, const GPtrArray *arguments, const char *from, GString *brief,
-                      struct weld_error *err);
+bool weld_list_inputs(struct weld_listing *listing, const GPtrArray *arguments, const char *from,
+                      GString *brief, struct weld_error *err);
 
 /* Fills job->inputs from BRIEF, and adds the listing's notes. */
 void weld_list_unpack(struct weld_job *job, struct weld_bytes brief);

@@ -62,13 +62,17 @@ void weld_names_check_order(struct weld_job *job)
             early = a, late = b;
     }
     if (early && (bytewise || as_locale))
-        weld_conflict(job, "%s comes before %s, as a shell sorts them; use --sort name for the order of their numbers, or --sort given", early, late);
+        weld_conflict(job,
+                      "%s comes before %s, as a shell sorts them; use --sort name for the order of "
+                      "their numbers, or --sort given",
+                      early, late);
 }
 
 static void drop_extension(char *path)
 {
     char *slash = strrchr(path, '/'), *base = slash ? slash + 1 : path, *dot = strrchr(base, '.');
-    if (dot && dot > base && dot[1 + strspn(dot + 1, DIGITS)] && strncmp(base, "..", dot - base + 1) != 0)
+    if (dot && dot > base && dot[1 + strspn(dot + 1, DIGITS)] &&
+        strncmp(base, "..", dot - base + 1) != 0)
         *dot = '\0';
 }
 
@@ -76,7 +80,8 @@ static size_t common_folder_length(char **paths, guint count)
 {
     size_t length = count ? strlen(paths[0]) : 0;
     for (guint i = 0; i < count; i++)
-        while (length > 0 && (paths[0][length] != '/' || strncmp(paths[0], paths[i], length + 1) != 0))
+        while (length > 0 &&
+               (paths[0][length] != '/' || strncmp(paths[0], paths[i], length + 1) != 0))
             length--;
     return length;
 }
@@ -88,7 +93,8 @@ void weld_names_nest(struct weld_job *job)
     for (guint i = 0; i < count; i++)
         paths[i] = g_canonicalize_filename(weld_job_input(job, i)->path, NULL);
     size_t common = common_folder_length(paths, count);
-    /* Names that collide try again: with their folders, then with their extensions, then numbered. */
+    /* Names that collide try again: with their folders, then with their extensions, then numbered.
+     */
     enum { BASE, FOLDERS, EXTENSION, NUMBER, ATTEMPTS };
     g_autoptr(GHashTable) uses = g_hash_table_new(g_str_hash, g_str_equal);
     for (int attempt = BASE; attempt < ATTEMPTS; attempt++) {
@@ -96,8 +102,10 @@ void weld_names_nest(struct weld_job *job)
             struct weld_input *input = weld_job_input(job, i);
             if (attempt > BASE && GPOINTER_TO_UINT(g_hash_table_lookup(uses, input->nest)) == 1)
                 continue;
-            char *nest = attempt == NUMBER ? weld_arena_printf(&job->arena, "%s.%u", input->nest, i)
-                                           : weld_arena_text(&job->arena, attempt == BASE ? strrchr(paths[i], '/') : paths[i] + common);
+            char *nest = attempt == NUMBER
+                             ? weld_arena_printf(&job->arena, "%s.%u", input->nest, i)
+                             : weld_arena_text(&job->arena, attempt == BASE ? strrchr(paths[i], '/')
+                                                                            : paths[i] + common);
             if (attempt < EXTENSION)
                 drop_extension(nest);
             input->nest = nest;
@@ -105,7 +113,9 @@ void weld_names_nest(struct weld_job *job)
         g_hash_table_remove_all(uses);
         for (guint i = 0; i < count; i++) {
             char *nest = (char *)weld_job_input(job, i)->nest;
-            g_hash_table_insert(uses, nest, GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(uses, nest)) + 1));
+            g_hash_table_insert(
+                uses, nest,
+                GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(uses, nest)) + 1));
         }
     }
 }
@@ -113,7 +123,8 @@ void weld_names_nest(struct weld_job *job)
 /* The file itself may be a symbolic link, and stays one. */
 static char *with_real_folder(const char *path)
 {
-    g_autofree char *folder = g_path_get_dirname(path), *base = g_path_get_basename(path), *real = realpath(folder, NULL);
+    g_autofree char *folder = g_path_get_dirname(path), *base = g_path_get_basename(path),
+                    *real = realpath(folder, NULL);
     return g_canonicalize_filename(real ? base : path, real);
 }
 

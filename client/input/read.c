@@ -13,9 +13,10 @@ static void keep(void *memory G_GNUC_UNUSED, void *arena G_GNUC_UNUSED)
 {
 }
 
-bool weld_read_box(struct weld_files *files, const struct weld_input *input, hid_t dataset, const struct weld_type *type,
-                   int rank, const hsize_t *start, const hsize_t *step, const hsize_t *count, void *live,
-                   struct weld_arena *arena, struct weld_error *err)
+bool weld_read_box(struct weld_files *files, const struct weld_input *input, hid_t dataset,
+                   const struct weld_type *type, int rank, const hsize_t *start,
+                   const hsize_t *step, const hsize_t *count, void *live, struct weld_arena *arena,
+                   struct weld_error *err)
 {
     weld_hid memory = weld_space_create(rank, count, NULL);
     weld_hid space = H5Dget_space(dataset);
@@ -24,7 +25,8 @@ bool weld_read_box(struct weld_files *files, const struct weld_input *input, hid
     if (transfer != H5P_DEFAULT) {
         H5Pset_vlen_mem_manager(transfer, allocate, arena, keep, NULL);
         /* The default would be a MiB, cleared for each call. */
-        H5Pset_buffer(transfer, MAX(MIN(4 * elements * type->size, WELD_MIB), 4 * type->size), NULL, NULL);
+        H5Pset_buffer(transfer, MAX(MIN(4 * elements * type->size, WELD_MIB), 4 * type->size), NULL,
+                      NULL);
     }
     if ((rank > 0 && H5Sselect_hyperslab(space, H5S_SELECT_SET, start, step, count, NULL) < 0) ||
         H5Dread(dataset, type->id, memory, space, transfer, live) < 0)
@@ -40,7 +42,8 @@ struct attribute_reader {
     struct weld_error *err;
 };
 
-static bool read_attribute(struct attribute_reader *reader, hid_t object, struct weld_attribute *attribute)
+static bool read_attribute(struct attribute_reader *reader, hid_t object,
+                           struct weld_attribute *attribute)
 {
     struct weld_error *err = reader->err;
     weld_hid handle = H5Aopen(object, attribute->name, H5P_DEFAULT);
@@ -53,8 +56,11 @@ static bool read_attribute(struct attribute_reader *reader, hid_t object, struct
     hsize_t dims[WELD_MAX_RANK];
     attribute->committed = weld_committed_address(type);
     attribute->rank = weld_space_shape(space, dims, NULL);
-    attribute->dims = attribute->rank > 0 ? weld_arena_copy(reader->arena, dims, attribute->rank * sizeof *dims) : NULL;
-    size_t count = weld_attribute_count(attribute), bytes = weld_product(count, attribute->type->size);
+    attribute->dims = attribute->rank > 0
+                          ? weld_arena_copy(reader->arena, dims, attribute->rank * sizeof *dims)
+                          : NULL;
+    size_t count = weld_attribute_count(attribute),
+           bytes = weld_product(count, attribute->type->size);
     if (bytes > WELD_MAX_ATTRIBUTE_BYTES)
         return weld_fail(err, "it is over the limit of 1 GiB");
     void *live = weld_arena_alloc(reader->arena, bytes);
@@ -63,7 +69,8 @@ static bool read_attribute(struct attribute_reader *reader, hid_t object, struct
         return weld_fail_hdf5(err, "read");
     if (weld_type_is_plain(attribute->type))
         return true;
-    bool ok = weld_references_to_paths(reader->files, reader->input, object, attribute->type, live, count, reader->arena, err);
+    bool ok = weld_references_to_paths(reader->files, reader->input, object, attribute->type, live,
+                                       count, reader->arena, err);
     if (ok)
         attribute->value = weld_values_kept(reader->arena, attribute->type, live, count);
     weld_values_reclaim(attribute->type, live, count);
@@ -73,7 +80,8 @@ static bool read_attribute(struct attribute_reader *reader, hid_t object, struct
 static herr_t on_attribute(hid_t object, const char *name, const H5A_info_t *info, void *context)
 {
     struct attribute_reader *reader = context;
-    struct weld_attribute attribute = {.name = weld_arena_text(reader->arena, name), .utf8_name = info->cset == H5T_CSET_UTF8};
+    struct weld_attribute attribute = {.name = weld_arena_text(reader->arena, name),
+                                       .utf8_name = info->cset == H5T_CSET_UTF8};
     weld_activity_step();
     if (!read_attribute(reader, object, &attribute))
         return !weld_fail_in(reader->err, "attribute %s", name);
@@ -81,16 +89,20 @@ static herr_t on_attribute(hid_t object, const char *name, const H5A_info_t *inf
     return 0;
 }
 
-bool weld_read_attributes(struct weld_files *files, const struct weld_input *input, hid_t object, unsigned order,
-                          struct weld_attributes *list, struct weld_arena *arena, struct weld_error *err)
+bool weld_read_attributes(struct weld_files *files, const struct weld_input *input, hid_t object,
+                          unsigned order, struct weld_attributes *list, struct weld_arena *arena,
+                          struct weld_error *err)
 {
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct weld_attribute));
     struct attribute_reader reader = {files, input, arena, found, err};
     bool tracked = order & WELD_ATTRIBUTES_TRACKED;
-    herr_t status = H5Aiterate2(object, tracked ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, tracked ? H5_ITER_INC : H5_ITER_NATIVE, NULL, on_attribute, &reader);
+    herr_t status =
+        H5Aiterate2(object, tracked ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME,
+                    tracked ? H5_ITER_INC : H5_ITER_NATIVE, NULL, on_attribute, &reader);
     if (status != 0)
         return status < 0 ? weld_fail_hdf5(err, "list attributes") : false;
-    *list = (struct weld_attributes){found->len, weld_arena_copy(arena, found->data, found->len * sizeof *list->items)};
+    *list = (struct weld_attributes){
+        found->len, weld_arena_copy(arena, found->data, found->len * sizeof *list->items)};
     return true;
 }
 
@@ -109,11 +121,13 @@ struct link_reader {
 static herr_t on_link(hid_t group, const char *name, const H5L_info_t *info, void *context)
 {
     struct link_reader *reader = context;
-    struct weld_link link = {weld_arena_text(reader->arena, name), info->cset == H5T_CSET_UTF8, info->type, 0, {0}};
+    struct weld_link link = {
+        weld_arena_text(reader->arena, name), info->cset == H5T_CSET_UTF8, info->type, 0, {0}};
     H5L_info_t told;
     weld_activity_step();
     if (info->type > H5L_TYPE_EXTERNAL) {
-        if (!weld_user_link_register(info->type) || H5Lget_info(group, name, &told, H5P_DEFAULT) < 0)
+        if (!weld_user_link_register(info->type) ||
+            H5Lget_info(group, name, &told, H5P_DEFAULT) < 0)
             return -1;
         info = &told;
     }
@@ -123,17 +137,20 @@ static herr_t on_link(hid_t group, const char *name, const H5L_info_t *info, voi
         /* Two more zeros end the strings in it, whatever it holds. */
         void *value = weld_arena_alloc(reader->arena, info->u.val_size + 2);
         link.value = (struct weld_bytes){value, info->u.val_size};
-        if (info->u.val_size > 0 && H5Lget_val(group, name, value, info->u.val_size, H5P_DEFAULT) < 0)
+        if (info->u.val_size > 0 &&
+            H5Lget_val(group, name, value, info->u.val_size, H5P_DEFAULT) < 0)
             return -1;
     }
     g_array_append_val(reader->found, link);
     return 0;
 }
 
-GArray *weld_read_links(hid_t group, unsigned order, struct weld_arena *arena, struct weld_error *err)
+GArray *weld_read_links(hid_t group, unsigned order, struct weld_arena *arena,
+                        struct weld_error *err)
 {
     struct link_reader reader = {g_array_new(false, false, sizeof(struct weld_link)), arena};
-    if (H5Literate(group, order & WELD_LINKS_TRACKED ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, H5_ITER_INC, NULL, on_link, &reader) >= 0)
+    if (H5Literate(group, order & WELD_LINKS_TRACKED ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME,
+                   H5_ITER_INC, NULL, on_link, &reader) >= 0)
         return reader.found;
     weld_error_set(err, WELD_CAUSE_HDF5, "list links");
     g_array_unref(reader.found);

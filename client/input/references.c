@@ -12,12 +12,15 @@ struct translation {
     struct weld_arena *arena;
 };
 
-static herr_t note_path(hid_t group G_GNUC_UNUSED, const char *name, const H5L_info_t *info, void *context)
+static herr_t note_path(hid_t group G_GNUC_UNUSED, const char *name, const H5L_info_t *info,
+                        void *context)
 {
     struct weld_files *files = context;
     weld_activity_step();
-    if (info->type == H5L_TYPE_HARD && !g_hash_table_contains(files->paths, GSIZE_TO_POINTER(info->u.address)))
-        g_hash_table_insert(files->paths, GSIZE_TO_POINTER(info->u.address), g_strconcat(files->mapped->nest, "/", name, NULL));
+    if (info->type == H5L_TYPE_HARD &&
+        !g_hash_table_contains(files->paths, GSIZE_TO_POINTER(info->u.address)))
+        g_hash_table_insert(files->paths, GSIZE_TO_POINTER(info->u.address),
+                            g_strconcat(files->mapped->nest, "/", name, NULL));
     return 0;
 }
 
@@ -35,9 +38,11 @@ static bool map_paths(struct translation *translation, struct weld_error *err)
     H5O_info_t info;
     if (H5Oget_info_by_name2(translation->object, root, &info, H5O_INFO_BASIC, H5P_DEFAULT) < 0)
         return weld_fail_hdf5(err, "follow references");
-    g_hash_table_insert(files->paths, GSIZE_TO_POINTER(info.addr), g_strdup(*input->nest ? input->nest : "/"));
+    g_hash_table_insert(files->paths, GSIZE_TO_POINTER(info.addr),
+                        g_strdup(*input->nest ? input->nest : "/"));
     return info.type != H5O_TYPE_GROUP ||
-           H5Lvisit_by_name(translation->object, root, H5_INDEX_NAME, H5_ITER_INC, note_path, files, H5P_DEFAULT) >= 0 ||
+           H5Lvisit_by_name(translation->object, root, H5_INDEX_NAME, H5_ITER_INC, note_path, files,
+                            H5P_DEFAULT) >= 0 ||
            weld_fail_hdf5(err, "follow references");
 }
 
@@ -47,7 +52,8 @@ static uint64_t address_of(hid_t target)
     return target >= 0 && H5Oget_info2(target, &info, H5O_INFO_BASIC) >= 0 ? info.addr : 0;
 }
 
-static bool keep_region(hid_t space, struct weld_reference *reference, struct weld_arena *arena, struct weld_error *err)
+static bool keep_region(hid_t space, struct weld_reference *reference, struct weld_arena *arena,
+                        struct weld_error *err)
 {
     g_autoptr(GString) region = g_string_new(NULL);
     if (!weld_put_selection(region, space, err))
@@ -58,16 +64,17 @@ static bool keep_region(hid_t space, struct weld_reference *reference, struct we
 
 #if H5_VERSION_GE(1, 12, 0)
 
-static bool read_any(struct translation *translation, void *slot, struct weld_reference *reference, uint64_t *address,
-                     struct weld_error *err)
+static bool read_any(struct translation *translation, void *slot, struct weld_reference *reference,
+                     uint64_t *address, struct weld_error *err)
 {
     H5R_ref_t stored;
     memcpy(&stored, slot, sizeof stored);
     H5R_type_t kind = H5Rget_type(&stored);
     weld_hid target = H5Ropen_object(&stored, H5P_DEFAULT, H5P_DEFAULT);
     H5O_info_t here, there;
-    bool ok = target < 0 || (H5Oget_info2(translation->object, &here, H5O_INFO_BASIC) >= 0 &&
-                             H5Oget_info2(target, &there, H5O_INFO_BASIC) >= 0 && here.fileno == there.fileno) ||
+    bool ok = target < 0 ||
+              (H5Oget_info2(translation->object, &here, H5O_INFO_BASIC) >= 0 &&
+               H5Oget_info2(target, &there, H5O_INFO_BASIC) >= 0 && here.fileno == there.fileno) ||
               weld_fail(err, "references into other files are not supported");
     *address = address_of(target);
     if (ok && *address && kind == H5R_DATASET_REGION2) {
@@ -93,11 +100,13 @@ static uint64_t number_at(const unsigned char *bytes, int size)
 }
 
 /* An entry of a global heap: an index, its size, and its bytes, each padded to 8. */
-static bool read_heap_entry(struct translation *translation, const unsigned char *id, struct weld_bytes *entry, struct weld_error *err)
+static bool read_heap_entry(struct translation *translation, const unsigned char *id,
+                            struct weld_bytes *entry, struct weld_error *err)
 {
     weld_hid file = H5Iget_file_id(translation->object);
     unsigned char head[16];
-    for (uint64_t at = translation->input->user_block_bytes + number_at(id, 8) + sizeof head;; at += sizeof head + (entry->size + 7) / 8 * 8) {
+    for (uint64_t at = translation->input->user_block_bytes + number_at(id, 8) + sizeof head;;
+         at += sizeof head + (entry->size + 7) / 8 * 8) {
         if (!weld_input_read(file, at, sizeof head, head, err))
             return false;
         entry->size = number_at(head + 8, 8);
@@ -111,8 +120,8 @@ static bool read_heap_entry(struct translation *translation, const unsigned char
     }
 }
 
-static bool read_any(struct translation *translation, void *slot, struct weld_reference *reference, uint64_t *address,
-                     struct weld_error *err)
+static bool read_any(struct translation *translation, void *slot, struct weld_reference *reference,
+                     uint64_t *address, struct weld_error *err)
 {
     const unsigned char *stored = slot;
     struct weld_bytes entry = {stored + 2, 1 + sizeof *address};
@@ -131,20 +140,22 @@ static bool read_any(struct translation *translation, void *slot, struct weld_re
 
 #endif
 
-static bool read_slot(struct translation *translation, enum weld_slot_kind kind, void *slot, struct weld_reference *reference,
-                      uint64_t *address, struct weld_error *err)
+static bool read_slot(struct translation *translation, enum weld_slot_kind kind, void *slot,
+                      struct weld_reference *reference, uint64_t *address, struct weld_error *err)
 {
     static const char null[WELD_ANY_REFERENCE_BYTES];
     if (kind == WELD_SLOT_OBJECT_REFERENCE) {
         memcpy(address, slot, sizeof *address);
         return true;
     }
-    if (memcmp(slot, null, kind == WELD_SLOT_ANY_REFERENCE ? sizeof null : sizeof(hdset_reg_ref_t)) == 0)
+    if (memcmp(slot, null,
+               kind == WELD_SLOT_ANY_REFERENCE ? sizeof null : sizeof(hdset_reg_ref_t)) == 0)
         return true;
     if (kind == WELD_SLOT_ANY_REFERENCE)
         return read_any(translation, slot, reference, address, err);
     weld_hid target = H5Rdereference2(translation->object, H5P_DEFAULT, H5R_DATASET_REGION, slot);
-    weld_hid space = target >= 0 ? H5Rget_region(translation->object, H5R_DATASET_REGION, slot) : H5I_INVALID_HID;
+    weld_hid space = target >= 0 ? H5Rget_region(translation->object, H5R_DATASET_REGION, slot)
+                                 : H5I_INVALID_HID;
     *address = address_of(target);
     return !*address || keep_region(space, reference, translation->arena, err);
 }
@@ -156,21 +167,26 @@ static bool translate(void *context, enum weld_slot_kind kind, void *slot, struc
     struct weld_reference found = {0};
     uint64_t address = 0;
     weld_activity_step();
-    if (!read_slot(translation, kind, slot, &found, &address, err) || (address && !map_paths(translation, err)))
+    if (!read_slot(translation, kind, slot, &found, &address, err) ||
+        (address && !map_paths(translation, err)))
         return false;
-    const char *path = address ? g_hash_table_lookup(files->paths, GSIZE_TO_POINTER(address)) : NULL;
+    const char *path =
+        address ? g_hash_table_lookup(files->paths, GSIZE_TO_POINTER(address)) : NULL;
     found.path = path ? weld_arena_text(translation->arena, path) : NULL;
-    const struct weld_reference *reference = path ? weld_arena_copy(translation->arena, &found, sizeof found) : NULL;
+    const struct weld_reference *reference =
+        path ? weld_arena_copy(translation->arena, &found, sizeof found) : NULL;
     if (reference && files->place && !translation->input->is_result &&
-        !files->place(files->place_context, translation->input, &reference, translation->arena, err))
+        !files->place(files->place_context, translation->input, &reference, translation->arena,
+                      err))
         return false;
     weld_reference_store(slot, reference);
     return true;
 }
 
-bool weld_references_to_paths(struct weld_files *files, const struct weld_input *input, hid_t object,
-                              const struct weld_type *type, void *elements, size_t count, struct weld_arena *arena,
-                              struct weld_error *err)
+bool weld_references_to_paths(struct weld_files *files, const struct weld_input *input,
+                              hid_t object, const struct weld_type *type, void *elements,
+                              size_t count, struct weld_arena *arena, struct weld_error *err)
 {
-    return weld_values_each_reference(type, elements, count, translate, &(struct translation){files, input, object, arena}, err);
+    return weld_values_each_reference(type, elements, count, translate,
+                                      &(struct translation){files, input, object, arena}, err);
 }

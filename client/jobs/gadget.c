@@ -17,7 +17,8 @@ static struct weld_node *header(const struct weld_job *job)
 
 bool weld_gadget_detect(const struct weld_job *job)
 {
-    return header(job) && header(job)->origin_count && weld_origin_attribute(header(job)->origins, THIS_FILE);
+    return header(job) && header(job)->origin_count &&
+           weld_origin_attribute(header(job)->origins, THIS_FILE);
 }
 
 int weld_gadget_particle_type(const struct weld_node *node)
@@ -30,7 +31,8 @@ int weld_gadget_particle_type(const struct weld_node *node)
 static int64_t particles_in(const struct weld_job *job, size_t input, int type)
 {
     int64_t counts[MOST_TYPES] = {0};
-    weld_origin_integers(weld_node_origin(header(job), weld_job_input(job, input)), THIS_FILE, counts, MOST_TYPES);
+    weld_origin_integers(weld_node_origin(header(job), weld_job_input(job, input)), THIS_FILE,
+                         counts, MOST_TYPES);
     return counts[type];
 }
 
@@ -49,9 +51,12 @@ static void check_same(struct weld_job *job, const char *name)
     const struct weld_attribute *wanted = weld_origin_attribute(first, name);
     WELD_EACH_ORIGIN(origin, header(job)) {
         const struct weld_attribute *own = weld_origin_attribute(origin, name);
-        if (own && wanted && !weld_attributes_agree(own, wanted, job->options->tolerance) && !weld_rule_for(job->options, "/Header", name)) {
+        if (own && wanted && !weld_attributes_agree(own, wanted, job->options->tolerance) &&
+            !weld_rule_for(job->options, "/Header", name)) {
             g_autofree char *a = weld_attribute_preview(own), *b = weld_attribute_preview(wanted);
-            weld_conflict(job, "%s: /Header has %s %s, but %s has %s: they are not of one snapshot; to join them anyway, use --rule '/Header@%s=first'",
+            weld_conflict(job,
+                          "%s: /Header has %s %s, but %s has %s: they are not of one snapshot; to "
+                          "join them anyway, use --rule '/Header@%s=first'",
                           origin->input->path, name, a, first->input->path, b, name);
             return;
         }
@@ -67,21 +72,27 @@ static int64_t *fetched_integers(struct weld_job *job, const struct weld_origin 
 }
 
 /* Every piece has the whole index: for each cell, its piece and its first row there. */
-static void plan_cells(struct weld_job *job, struct weld_node *files, struct weld_node *offsets, int type)
+static void plan_cells(struct weld_job *job, struct weld_node *files, struct weld_node *offsets,
+                       int type)
 {
     const struct weld_dataset *shape = offsets->origins->dataset;
     size_t count = weld_element_count(shape->rank, shape->dims);
-    int64_t *piece = fetched_integers(job, files->origins), *row = fetched_integers(job, offsets->origins), before = 0;
+    int64_t *piece = fetched_integers(job, files->origins),
+            *row = fetched_integers(job, offsets->origins), before = 0;
     g_autoptr(GHashTable) starts = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < job->inputs->len; before += particles_in(job, i++, type)) {
         int64_t number = (int64_t)i;
-        weld_origin_integers(weld_node_origin(header(job), weld_job_input(job, i)), "ThisFile", &number, 1);
+        weld_origin_integers(weld_node_origin(header(job), weld_job_input(job, i)), "ThisFile",
+                             &number, 1);
         g_hash_table_insert(starts, GSIZE_TO_POINTER(number), GSIZE_TO_POINTER(before));
     }
-    bool whole = count == weld_element_count(files->origins->dataset->rank, files->origins->dataset->dims) && !job->old_output && job->options->slices->len == 0;
+    bool whole =
+        count == weld_element_count(files->origins->dataset->rank, files->origins->dataset->dims) &&
+        !job->old_output && job->options->slices->len == 0;
     for (size_t i = 0; whole && i < count; i++) {
         whole = g_hash_table_contains(starts, GSIZE_TO_POINTER(piece[i]));
-        row[i] += (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(starts, GSIZE_TO_POINTER(piece[i])));
+        row[i] +=
+            (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(starts, GSIZE_TO_POINTER(piece[i])));
         piece[i] = 0;
     }
     if (!whole) {
@@ -90,8 +101,10 @@ static void plan_cells(struct weld_job *job, struct weld_node *files, struct wel
         return;
     }
     const struct weld_type *wide = weld_type_known(H5T_NATIVE_INT64);
-    weld_output_from_memory(job, files, wide, shape->rank, shape->dims, piece)->dataset.type = files->origins->dataset->type;
-    weld_output_from_memory(job, offsets, wide, shape->rank, shape->dims, row)->dataset.type = before > INT32_MAX ? wide : shape->type;
+    weld_output_from_memory(job, files, wide, shape->rank, shape->dims, piece)->dataset.type =
+        files->origins->dataset->type;
+    weld_output_from_memory(job, offsets, wide, shape->rank, shape->dims, row)->dataset.type =
+        before > INT32_MAX ? wide : shape->type;
 }
 
 bool weld_gadget_plan(struct weld_job *job, struct weld_error *err)
@@ -102,9 +115,13 @@ bool weld_gadget_plan(struct weld_job *job, struct weld_error *err)
     check_same(job, "Time");
     check_same(job, "MassTable");
     for (int type = 0; type < MOST_TYPES; type++) {
-        g_autofree char *files_path = g_strdup_printf("/Cells/Files" PARTICLES "%d", type), *offsets_path = g_strdup_printf("/Cells/OffsetsInFile" PARTICLES "%d", type);
-        struct weld_node *files = weld_node_find(job->root, files_path), *offsets = weld_node_find(job->root, offsets_path);
-        if (!files || !offsets || files->kind != WELD_NODE_DATASET || offsets->kind != WELD_NODE_DATASET || weld_rule_for(job->options, offsets_path, NULL))
+        g_autofree char *files_path = g_strdup_printf("/Cells/Files" PARTICLES "%d", type),
+                        *offsets_path =
+                            g_strdup_printf("/Cells/OffsetsInFile" PARTICLES "%d", type);
+        struct weld_node *files = weld_node_find(job->root, files_path),
+                         *offsets = weld_node_find(job->root, offsets_path);
+        if (!files || !offsets || files->kind != WELD_NODE_DATASET ||
+            offsets->kind != WELD_NODE_DATASET || weld_rule_for(job->options, offsets_path, NULL))
             continue;
         /* One copy is enough. */
         files->origin_count = offsets->origin_count = 1;
@@ -120,7 +137,8 @@ void weld_gadget_update_header(struct weld_job *job)
     int64_t rows[MOST_TYPES] = {0}, low[MOST_TYPES], high[MOST_TYPES], ones[MOST_TYPES];
     WELD_EACH_NODE(node, job->root)
         if (node->output && node->output->dataset.rank > 0 && weld_gadget_particle_type(node) >= 0)
-            rows[weld_gadget_particle_type(node)] = MAX(rows[weld_gadget_particle_type(node)], (int64_t)node->output->dataset.dims[0]);
+            rows[weld_gadget_particle_type(node)] =
+                MAX(rows[weld_gadget_particle_type(node)], (int64_t)node->output->dataset.dims[0]);
     bool has_high_word = weld_origin_attribute(header(job)->origins, "NumPart_Total_HighWord");
     for (int type = 0; type < MOST_TYPES; type++) {
         low[type] = has_high_word ? rows[type] & UINT32_MAX : rows[type];
@@ -130,7 +148,12 @@ void weld_gadget_update_header(struct weld_job *job)
     const struct {
         const char *name;
         const int64_t *values;
-    } updates[] = {{THIS_FILE, rows}, {"NumPart_Total", low}, {"NumPart_Total_HighWord", high}, {"TotalNumberOfParticles", rows}, {"NumFilesPerSnapshot", ones}, {"ThisFile", NULL}};
+    } updates[] = {{THIS_FILE, rows},
+                   {"NumPart_Total", low},
+                   {"NumPart_Total_HighWord", high},
+                   {"TotalNumberOfParticles", rows},
+                   {"NumFilesPerSnapshot", ones},
+                   {"ThisFile", NULL}};
     for (size_t i = 0; i < G_N_ELEMENTS(updates); i++)
         if (weld_origin_integers(header(job)->origins, updates[i].name, NULL, 0) <= MOST_TYPES)
             weld_node_set_integers(job, header(job), updates[i].name, updates[i].values);

@@ -12,7 +12,8 @@ struct weld_rows {
 
 /* ROWS, of struct weld_rows, says what comes in turn; NULL takes all rows of each origin. Rows that
  * an input lacks are fill. RULE may be NULL. */
-void weld_join_rows(struct weld_job *job, struct weld_node *node, int axis, const GArray *rows, const struct weld_rule *rule);
+void weld_join_rows(struct weld_job *job, struct weld_node *node, int axis, const GArray *rows,
+                    const struct weld_rule *rule);
 
 void weld_join_layers(struct weld_job *job, struct weld_node *node);
 /* The name of the axis that stacking adds. */

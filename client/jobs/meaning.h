@@ -15,11 +15,15 @@ struct weld_meaning {
 };
 
 /* Attributes that a --rule names are left to that rule. Strings are in the job's arena. */
-void weld_meaning_read(struct weld_job *job, const struct weld_node *node, const struct weld_origin *origin, struct weld_meaning *meaning);
+void weld_meaning_read(struct weld_job *job, const struct weld_node *node,
+                       const struct weld_origin *origin, struct weld_meaning *meaning);
 /* Whether two origins of NODE surely mean the same. */
-bool weld_meanings_shared(const struct weld_node *node, const struct weld_origin *a, const struct weld_origin *b);
-/* Sets meaning->reading.shift so that its values have FIRST's units; records a conflict if none does. */
-bool weld_meaning_align(struct weld_job *job, const struct weld_node *node, const struct weld_meaning *first, struct weld_meaning *meaning);
+bool weld_meanings_shared(const struct weld_node *node, const struct weld_origin *a,
+                          const struct weld_origin *b);
+/* Sets meaning->reading.shift so that its values have FIRST's units; records a conflict if none
+ * does. */
+bool weld_meaning_align(struct weld_job *job, const struct weld_node *node,
+                        const struct weld_meaning *first, struct weld_meaning *meaning);
 
 /* Whether an attribute of this name gives values their meaning. */
 bool weld_gives_meaning(const char *name);

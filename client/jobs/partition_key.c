@@ -17,7 +17,8 @@ static int64_t *values_of(struct weld_job *job, const struct weld_origin *origin
     if (values.type->class == H5T_INTEGER && weld_attribute_count(&values) == *rows)
         weld_attribute_numbers(&values, H5T_NATIVE_INT64, numbers, *rows);
     else
-        weld_conflict(job, "%s: %s: --partition-key needs one integer for each row", origin->input->path, origin->path);
+        weld_conflict(job, "%s: %s: --partition-key needs one integer for each row",
+                      origin->input->path, origin->path);
     return numbers;
 }
 
@@ -30,15 +31,19 @@ static void index_spill(struct keys *keys, const struct weld_node *spill)
             continue;
         }
         const int64_t *values = values_of(keys->job, origin, &rows);
-        GHashTable *index = keys->spill[origin->input->index] = g_hash_table_new(g_int64_hash, g_int64_equal);
+        GHashTable *index = keys->spill[origin->input->index] =
+            g_hash_table_new(g_int64_hash, g_int64_equal);
         for (size_t row = 0; row < rows; row++)
             if (!g_hash_table_insert(index, (void *)&values[row], GSIZE_TO_POINTER(before + row)))
-                weld_note(keys->job, "%s: %s repeats values; the partition key gives the last row of each", origin->input->path, origin->path);
+                weld_note(keys->job,
+                          "%s: %s repeats values; the partition key gives the last row of each",
+                          origin->input->path, origin->path);
         before += rows;
     }
 }
 
-static void add_rows(struct keys *keys, struct weld_output *output, const struct weld_origin *origin)
+static void add_rows(struct keys *keys, struct weld_output *output,
+                     const struct weld_origin *origin)
 {
     struct weld_job *job = keys->job;
     GHashTable *index = keys->spill[origin->input->index];
@@ -47,14 +52,18 @@ static void add_rows(struct keys *keys, struct weld_output *output, const struct
     for (size_t row = 0; row < rows; row++) {
         void *found;
         if (!index || !g_hash_table_lookup_extended(index, &values[row], NULL, &found)) {
-            weld_conflict(job, "%s: %s has the value %" PRId64 ", which /spill lacks, so --partition-key cannot number it", origin->input->path, origin->path, values[row]);
+            weld_conflict(job,
+                          "%s: %s has the value %" PRId64
+                          ", which /spill lacks, so --partition-key cannot number it",
+                          origin->input->path, origin->path, values[row]);
             return;
         }
         values[row] = (int64_t)GPOINTER_TO_SIZE(found);
     }
     struct weld_dataset layout;
     weld_dataset_init(&layout, weld_type_known(H5T_NATIVE_INT64), 2, (hsize_t[]){rows, 1});
-    weld_output_add_memory(&job->arena, output, &layout, values, (hsize_t[]){output->dataset.dims[0], 0});
+    weld_output_add_memory(&job->arena, output, &layout, values,
+                           (hsize_t[]){output->dataset.dims[0], 0});
     output->dataset.dims[0] += rows;
 }
 
@@ -62,10 +71,18 @@ static void plan_key(struct keys *keys, const struct weld_node *base)
 {
     struct weld_job *job = keys->job;
     struct weld_node *node = weld_node_add(job, base->parent, keys->name, WELD_NODE_DATASET);
-    const struct weld_origin *old = weld_node_origin(node, job->old_output), *old_base = weld_node_origin(base, job->old_output);
-    if (node->origin_count > (old != NULL) || (old_base && !old) || (old && (!old->dataset || old->dataset->rank != 2))) {
-        weld_conflict(job, "%s: %s %s", node->origin_count ? node->origins[node->origin_count - 1].input->path : job->options->output, node->path,
-                      node->origin_count ? "exists already; leave it out with --exclude to have --partition-key make it anew" : "is missing, so --partition-key cannot add to it");
+    const struct weld_origin *old = weld_node_origin(node, job->old_output),
+                             *old_base = weld_node_origin(base, job->old_output);
+    if (node->origin_count > (old != NULL) || (old_base && !old) ||
+        (old && (!old->dataset || old->dataset->rank != 2))) {
+        weld_conflict(
+            job, "%s: %s %s",
+            node->origin_count ? node->origins[node->origin_count - 1].input->path
+                               : job->options->output,
+            node->path,
+            node->origin_count
+                ? "exists already; leave it out with --exclude to have --partition-key make it anew"
+                : "is missing, so --partition-key cannot add to it");
         return;
     }
     struct weld_dataset fresh;
@@ -85,7 +102,8 @@ bool weld_partition_key_plan(struct weld_job *job, struct weld_error *err)
     const char *base_name = job->options->partition_key;
     const struct weld_node *spill = weld_node_child(weld_node_child(job->root, "spill"), base_name);
     if (!spill || spill->kind != WELD_NODE_DATASET || job->options->axis != 0) {
-        weld_conflict(job, "%s: --partition-key needs a dataset /spill/%s, joined along axis 0", weld_job_input(job, job->inputs->len - 1)->path, base_name);
+        weld_conflict(job, "%s: --partition-key needs a dataset /spill/%s, joined along axis 0",
+                      weld_job_input(job, job->inputs->len - 1)->path, base_name);
         return true;
     }
     g_autoptr(GPtrArray) bases = g_ptr_array_new();
@@ -93,12 +111,14 @@ bool weld_partition_key_plan(struct weld_job *job, struct weld_error *err)
         struct weld_node *base = weld_node_child(group, base_name);
         if (base && base->kind == WELD_NODE_DATASET)
             g_ptr_array_add(bases, base);
-        else if (group->parent && group->first_child && group->first_child->kind == WELD_NODE_DATASET)
+        else if (group->parent && group->first_child &&
+                 group->first_child->kind == WELD_NODE_DATASET)
             weld_note(job, "%s has no %s, and gets no partition key", group->path, base_name);
     }
     if (!weld_fetch(job, bases, err))
         return false;
-    struct keys keys = {job, weld_arena_printf(&job->arena, "%s.seq", base_name), weld_arena_new(&job->arena, GHashTable *, job->inputs->len)};
+    struct keys keys = {job, weld_arena_printf(&job->arena, "%s.seq", base_name),
+                        weld_arena_new(&job->arena, GHashTable *, job->inputs->len)};
     index_spill(&keys, spill);
     for (guint i = 0; i < bases->len; i++)
         plan_key(&keys, bases->pdata[i]);

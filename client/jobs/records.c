@@ -21,7 +21,8 @@ static gint by_key(gconstpointer a, gconstpointer b)
 static bool is_usable(const struct weld_node *node)
 {
     WELD_EACH_ORIGIN(origin, node)
-        if (origin->dataset->rank != 1 || !weld_type_is_number(origin->dataset->type) || weld_origin_is_placeholder(origin))
+        if (origin->dataset->rank != 1 || !weld_type_is_number(origin->dataset->type) ||
+            weld_origin_is_placeholder(origin))
             return false;
     return true;
 }
@@ -46,7 +47,8 @@ static struct weld_node *find_auxiliary(const struct weld_node *scale, const GPt
     struct weld_node *found = NULL;
     for (guint i = 0; i < named->len; i++) {
         struct weld_node *node = named->pdata[i];
-        if (node == scale || node->kind != WELD_NODE_DATASET || !is_usable(node) || !g_ptr_array_find((GPtrArray *)users, node, NULL))
+        if (node == scale || node->kind != WELD_NODE_DATASET || !is_usable(node) ||
+            !g_ptr_array_find((GPtrArray *)users, node, NULL))
             continue;
         g_autofree char *units = weld_attribute_text(weld_origin_attribute(node->origins, "units"));
         if (units && strstr(units, " since "))
@@ -67,7 +69,8 @@ static GArray *list_records(const struct weld_node *node, const GPtrArray *value
             long double value = g_array_index(own, long double, row);
             rises |= row > 0 && value > g_array_index(own, long double, row - 1);
             falls |= row > 0 && value < g_array_index(own, long double, row - 1);
-            g_array_append_vals(records, &(struct record){value, node->origins[i].input->index, row}, 1);
+            g_array_append_vals(records,
+                                &(struct record){value, node->origins[i].input->index, row}, 1);
         }
     }
     for (guint i = 0; falls && !rises && i < records->len; i++)
@@ -80,22 +83,32 @@ static bool same_key(const struct weld_job *job, long double a, long double b)
     return fabsl(a - b) <= job->options->tolerance * fmaxl(fabsl(a), fabsl(b));
 }
 
-static long double value_of(const struct weld_job *job, const struct weld_node *node, const GPtrArray *values, const struct record *record)
+static long double value_of(const struct weld_job *job, const struct weld_node *node,
+                            const GPtrArray *values, const struct record *record)
 {
-    return g_array_index((GArray *)values->pdata[weld_node_origin(node, weld_job_input(job, record->input)) - node->origins], long double, record->row);
+    return g_array_index(
+        (GArray *)values
+            ->pdata[weld_node_origin(node, weld_job_input(job, record->input)) - node->origins],
+        long double, record->row);
 }
 
-static void refuse_disorder(struct weld_job *job, const struct weld_node *node, const GPtrArray *values, const GArray *records)
+static void refuse_disorder(struct weld_job *job, const struct weld_node *node,
+                            const GPtrArray *values, const GArray *records)
 {
     const struct record *last = NULL;
     for (guint i = 0; i < records->len; i++) {
         const struct record *record = &g_array_index(records, struct record, i);
         if (isnan(record->key))
             continue;
-        if (last && last->input != record->input && (record->key < last->key || same_key(job, record->key, last->key))) {
-            weld_conflict(job, "%s: %s begins at %.15Lg, but %s ends at %.15Lg: they overlap or are out of order; use --sort %s, or --overlap first, last or keep",
-                          weld_job_input(job, record->input)->path, node->path, value_of(job, node, values, record),
-                          weld_job_input(job, last->input)->path, value_of(job, node, values, last), node->path);
+        if (last && last->input != record->input &&
+            (record->key < last->key || same_key(job, record->key, last->key))) {
+            weld_conflict(job,
+                          "%s: %s begins at %.15Lg, but %s ends at %.15Lg: they overlap or are out "
+                          "of order; use --sort %s, or --overlap first, last or keep",
+                          weld_job_input(job, record->input)->path, node->path,
+                          value_of(job, node, values, record),
+                          weld_job_input(job, last->input)->path, value_of(job, node, values, last),
+                          node->path);
             return;
         }
         last = record;
@@ -104,14 +117,16 @@ static void refuse_disorder(struct weld_job *job, const struct weld_node *node, 
 
 static void add_record(GArray *rows, const struct record *record)
 {
-    struct weld_rows *run = rows->len ? &g_array_index(rows, struct weld_rows, rows->len - 1) : NULL;
+    struct weld_rows *run =
+        rows->len ? &g_array_index(rows, struct weld_rows, rows->len - 1) : NULL;
     if (run && run->input == record->input && run->from + run->count == record->row)
         run->count++;
     else
         g_array_append_vals(rows, &(struct weld_rows){record->input, record->row, 1}, 1);
 }
 
-static void choose_winners(struct weld_job *job, const struct weld_node *node, GArray *records, GArray *rows)
+static void choose_winners(struct weld_job *job, const struct weld_node *node, GArray *records,
+                           GArray *rows)
 {
     uint64_t expected = 0, dropped = 0;
     for (guint i = 0; i < rows->len; i++)
@@ -119,7 +134,10 @@ static void choose_winners(struct weld_job *job, const struct weld_node *node, G
     for (guint i = 0; i < records->len; i++)
         expected += isnan(g_array_index(records, struct record, i).key);
     if (expected != records->len) {
-        weld_conflict(job, "%s: %s lacks values for some records, so they cannot be matched; use --overlap keep", node->origins->input->path, node->path);
+        weld_conflict(
+            job,
+            "%s: %s lacks values for some records, so they cannot be matched; use --overlap keep",
+            node->origins->input->path, node->path);
         return;
     }
     g_array_sort(records, by_key);
@@ -128,7 +146,8 @@ static void choose_winners(struct weld_job *job, const struct weld_node *node, G
     for (guint first = 0, end; first < records->len; first = end) {
         size_t winner = all[first].input;
         for (end = first; end < records->len && same_key(job, all[first].key, all[end].key); end++)
-            winner = job->options->overlap == WELD_OVERLAP_LAST ? MAX(winner, all[end].input) : MIN(winner, all[end].input);
+            winner = job->options->overlap == WELD_OVERLAP_LAST ? MAX(winner, all[end].input)
+                                                                : MIN(winner, all[end].input);
         for (guint i = first; i < end; i++)
             if (all[i].input == winner)
                 add_record(rows, &all[i]);
@@ -139,11 +158,13 @@ static void choose_winners(struct weld_job *job, const struct weld_node *node, G
         weld_note(job, "dropped %" PRIu64 " records of %s that overlap", dropped, node->path);
 }
 
-bool weld_records_settle(struct weld_job *job, struct weld_node *scale, const GPtrArray *users, GArray *rows, bool *ordered, struct weld_error *err)
+bool weld_records_settle(struct weld_job *job, struct weld_node *scale, const GPtrArray *users,
+                         GArray *rows, bool *ordered, struct weld_error *err)
 {
     enum weld_overlap overlap = job->options->overlap;
     struct weld_node *node = scale;
-    for (int attempt = 0; overlap != WELD_OVERLAP_KEEP && node; node = ++attempt < 2 ? find_auxiliary(scale, users) : NULL) {
+    for (int attempt = 0; overlap != WELD_OVERLAP_KEEP && node;
+         node = ++attempt < 2 ? find_auxiliary(scale, users) : NULL) {
         if (!is_usable(node))
             continue;
         if (!weld_fetch_node(job, node, err))
@@ -171,15 +192,20 @@ bool weld_plan_order(struct weld_job *job, struct weld_error *err)
         return true;
     for (guint i = first; i < job->inputs->len; i++) {
         const struct weld_origin *origin = weld_node_origin(node, weld_job_input(job, i));
-        if (!origin || origin->kind != WELD_NODE_DATASET || !weld_type_is_number(origin->dataset->type)) {
-            weld_conflict(job, "%s: --sort takes given, name, or the path of a dataset of numbers, which %s is not", weld_job_input(job, i)->path, path);
+        if (!origin || origin->kind != WELD_NODE_DATASET ||
+            !weld_type_is_number(origin->dataset->type)) {
+            weld_conflict(job,
+                          "%s: --sort takes given, name, or the path of a dataset of numbers, "
+                          "which %s is not",
+                          weld_job_input(job, i)->path, path);
             return true;
         }
     }
     if (!weld_fetch_node(job, node, err))
         return false;
     g_autoptr(GPtrArray) values = weld_plain_values(job, node);
-    g_autoptr(GArray) records = list_records(node, values), starts = g_array_new(false, false, sizeof(struct record));
+    g_autoptr(GArray) records = list_records(node, values),
+                      starts = g_array_new(false, false, sizeof(struct record));
     for (guint i = first; i < job->inputs->len; i++)
         g_array_append_vals(starts, &(struct record){INFINITY, i, 0}, 1);
     for (guint i = 0; i < records->len; i++) {

@@ -5,17 +5,21 @@
 #include "client/plan/output.h"
 
 /* The last --rule that covers the dataset at PATH, or its ATTRIBUTE if that is given; or NULL. */
-const struct weld_rule *weld_rule_for(const struct weld_options *options, const char *path, const char *attribute);
+const struct weld_rule *weld_rule_for(const struct weld_options *options, const char *path,
+                                      const char *attribute);
 /* How a rule combines values; WELD_COMBINE_AGREE if it does no arithmetic. */
 enum weld_combine weld_rule_combine(const struct weld_rule *rule);
 
 /* Plans a dataset node by RULE, or, if that is NULL, keeps it once. Collective. */
-bool weld_rule_apply(struct weld_job *job, struct weld_node *node, const struct weld_rule *rule, struct weld_error *err);
+bool weld_rule_apply(struct weld_job *job, struct weld_node *node, const struct weld_rule *rule,
+                     struct weld_error *err);
 /* Once node->output has its pieces: gives them the weights of a mean. Collective. */
-bool weld_rule_weigh(struct weld_job *job, struct weld_node *node, const struct weld_rule *rule, struct weld_error *err);
+bool weld_rule_weigh(struct weld_job *job, struct weld_node *node, const struct weld_rule *rule,
+                     struct weld_error *err);
 
 /* The number in the attribute NAME of the node or a group above it, in INPUT; else NaN. */
-double weld_weight_attribute(const struct weld_node *node, const struct weld_input *input, const char *name);
+double weld_weight_attribute(const struct weld_node *node, const struct weld_input *input,
+                             const char *name);
 /* Records a conflict unless all of the node's origins hold numbers. */
 bool weld_rule_can_add(struct weld_job *job, const struct weld_node *node);
 
@@ -34,7 +38,8 @@ bool weld_node_is_bystander(const struct weld_job *job, const struct weld_node *
 void weld_rule_count_files(struct weld_job *job, const char *attribute, int64_t declared);
 
 /* Records that ORIGIN's shape does not go with OTHER's. REMEDY may be NULL. */
-void weld_conflict_shapes(struct weld_job *job, const struct weld_node *node, const struct weld_origin *origin,
-                          const struct weld_origin *other, const char *remedy);
+void weld_conflict_shapes(struct weld_job *job, const struct weld_node *node,
+                          const struct weld_origin *origin, const struct weld_origin *other,
+                          const char *remedy);
 
 #endif

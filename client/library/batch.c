@@ -7,7 +7,12 @@
 #include <stdatomic.h>
 #include <sys/uio.h>
 
-enum { NEAR_BYTES = 8 << 10, READ_BYTES = 1 << 20, BYTES_PER_THREAD = 256 << 10, READS_AHEAD = 256 };
+enum {
+    NEAR_BYTES = 8 << 10,
+    READ_BYTES = 1 << 20,
+    BYTES_PER_THREAD = 256 << 10,
+    READS_AHEAD = 256
+};
 
 /* One call on the file, for the segments from FIRST to before END. */
 struct read {
@@ -31,7 +36,8 @@ struct hand {
     const struct weld_segment *decoded; /* whose chunk `chunk` holds */
 };
 
-void weld_segment_boxes(const struct weld_segment *segment, struct weld_box *cell, struct weld_box *part)
+void weld_segment_boxes(const struct weld_segment *segment, struct weld_box *cell,
+                        struct weld_box *part)
 {
     const struct weld_line *line = segment->line;
     struct weld_grid grid;
@@ -41,20 +47,23 @@ void weld_segment_boxes(const struct weld_segment *segment, struct weld_box *cel
     weld_box_clip(part, cell->start, cell->count);
 }
 
-void weld_line_deliver(const struct weld_line *line, const struct weld_box *part, struct weld_view view)
+void weld_line_deliver(const struct weld_line *line, const struct weld_box *part,
+                       struct weld_view view)
 {
     struct weld_view out;
     weld_view_init(&out, line->request->buffer, part->rank, line->count, line->element_bytes);
     weld_view_move(&out, part->rank, line->start, part->start);
     char *source = view.first, *target = out.first;
-    for (const struct weld_span *span = line->spans; span < line->spans + line->span_count; span++) {
+    for (const struct weld_span *span = line->spans; span < line->spans + line->span_count;
+         span++) {
         view.first = source + span->from;
         out.first = target + span->to;
         weld_view_copy(&out, &view, part->rank, part->count, span->bytes);
     }
 }
 
-static bool deliver(struct batch *batch, struct hand *hand, const struct weld_segment *segment, const char *bytes, struct weld_error *err)
+static bool deliver(struct batch *batch, struct hand *hand, const struct weld_segment *segment,
+                    const char *bytes, struct weld_error *err)
 {
     const struct weld_shelf *shelf = segment->line->shelf;
     struct weld_box cell, part;
@@ -67,10 +76,13 @@ static bool deliver(struct batch *batch, struct hand *hand, const struct weld_se
         }
         hand->decoded = segment;
         batch->decoded++;
-        if (!weld_codec_decode(hand->codec, (struct weld_bytes){bytes, segment->size}, segment->filter_mask, g_string_set_size(hand->chunk, weld_chunk_bytes(shelf->chunked))->str, err))
+        if (!weld_codec_decode(
+                hand->codec, (struct weld_bytes){bytes, segment->size}, segment->filter_mask,
+                g_string_set_size(hand->chunk, weld_chunk_bytes(shelf->chunked))->str, err))
             return weld_fail_in(err, "%s", shelf->path);
     }
-    weld_view_init(&view, shelf->chunked ? hand->chunk->str : bytes, shelf->rank, shelf->chunked ? shelf->cell : shelf->dims, shelf->type->size);
+    weld_view_init(&view, shelf->chunked ? hand->chunk->str : bytes, shelf->rank,
+                   shelf->chunked ? shelf->cell : shelf->dims, shelf->type->size);
     if (shelf->chunked)
         weld_view_move(&view, shelf->rank, cell.start, part.start);
     weld_line_deliver(segment->line, &part, view);
@@ -81,10 +93,12 @@ static bool deliver(struct batch *batch, struct hand *hand, const struct weld_se
 static bool fetch(struct batch *batch, guint index, char *out)
 {
     const struct read *reads = (struct read *)batch->reads->data, *read = &reads[index];
-    if (preadv2(batch->fd, &(struct iovec){out, read->size}, 1, (off_t)read->offset, RWF_NOWAIT) == (ssize_t)read->size)
+    if (preadv2(batch->fd, &(struct iovec){out, read->size}, 1, (off_t)read->offset, RWF_NOWAIT) ==
+        (ssize_t)read->size)
         return true;
     guint end = index;
-    for (uint64_t bytes = 0; end < batch->reads->len && end < index + READS_AHEAD && bytes < 32 * READ_BYTES; end++)
+    for (uint64_t bytes = 0;
+         end < batch->reads->len && end < index + READS_AHEAD && bytes < 32 * READ_BYTES; end++)
         bytes += reads[end].size;
     for (guint i = MAX(index, atomic_exchange(&batch->advised, end)); i < end; i++)
         posix_fadvise(batch->fd, (off_t)reads[i].offset, (off_t)reads[i].size, POSIX_FADV_WILLNEED);
@@ -101,9 +115,11 @@ static void *work(void *context)
     bool ok = true;
     for (guint index; ok && !batch->failed && (index = batch->next++) < batch->reads->len;) {
         const struct read *read = &g_array_index(batch->reads, struct read, index);
-        ok = fetch(batch, index, g_string_set_size(stored, read->size)->str) || weld_fail_errno(&err, "%s: read", batch->segments[read->first].line->shelf->path);
+        ok = fetch(batch, index, g_string_set_size(stored, read->size)->str) ||
+             weld_fail_errno(&err, "%s: read", batch->segments[read->first].line->shelf->path);
         for (guint i = read->first; ok && i < read->end; i++)
-            ok = deliver(batch, &hand, &batch->segments[i], stored->str + (batch->segments[i].offset - read->offset), &err);
+            ok = deliver(batch, &hand, &batch->segments[i],
+                         stored->str + (batch->segments[i].offset - read->offset), &err);
     }
     if (!ok && !atomic_exchange(&batch->failed, true))
         *batch->err = err;
@@ -113,20 +129,25 @@ static void *work(void *context)
 
 static gint by_offset(gconstpointer a, gconstpointer b)
 {
-    return weld_compare_numbers(&((const struct weld_segment *)a)->offset, &((const struct weld_segment *)b)->offset);
+    return weld_compare_numbers(&((const struct weld_segment *)a)->offset,
+                                &((const struct weld_segment *)b)->offset);
 }
 
-bool weld_batch_run(int fd, GArray *segments, int threads, struct weld_read_report *report, struct weld_error *err)
+bool weld_batch_run(int fd, GArray *segments, int threads, struct weld_read_report *report,
+                    struct weld_error *err)
 {
     g_array_sort(segments, by_offset);
     g_autoptr(GArray) reads = g_array_new(false, false, sizeof(struct read));
-    struct batch batch = {.fd = fd, .segments = (struct weld_segment *)segments->data, .reads = reads, .err = err};
+    struct batch batch = {
+        .fd = fd, .segments = (struct weld_segment *)segments->data, .reads = reads, .err = err};
     uint64_t bytes = 0;
     for (guint i = 0; i < segments->len;) {
         struct read read = {batch.segments[i].offset, 0, i, i};
-        for (const struct weld_segment *next = &batch.segments[i]; i < segments->len; next++, read.end = ++i) {
+        for (const struct weld_segment *next = &batch.segments[i]; i < segments->len;
+             next++, read.end = ++i) {
             uint64_t end = next->offset + next->size - read.offset;
-            if (read.size > 0 && end > read.size && (next->offset > read.offset + read.size + NEAR_BYTES || end > READ_BYTES))
+            if (read.size > 0 && end > read.size &&
+                (next->offset > read.offset + read.size + NEAR_BYTES || end > READ_BYTES))
                 break;
             read.size = MAX(read.size, end);
         }

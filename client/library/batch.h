@@ -1,4 +1,5 @@
-/* The fast path of a batched read: segments of the file, read and decoded on threads without HDF5. */
+/* The fast path of a batched read: segments of the file, read and decoded on threads without HDF5.
+ */
 #ifndef WELD_BATCH_H
 #define WELD_BATCH_H
 
@@ -36,11 +37,14 @@ struct weld_segment {
 };
 
 /* The part of LINE that lies in a cell, and that cell. */
-void weld_segment_boxes(const struct weld_segment *segment, struct weld_box *cell, struct weld_box *part);
+void weld_segment_boxes(const struct weld_segment *segment, struct weld_box *cell,
+                        struct weld_box *part);
 /* Copies PART from VIEW, which begins at it, into the line's buffer. */
-void weld_line_deliver(const struct weld_line *line, const struct weld_box *part, struct weld_view view);
+void weld_line_deliver(const struct weld_line *line, const struct weld_box *part,
+                       struct weld_view view);
 
 /* Reorders SEGMENTS, and adds to REPORT. */
-bool weld_batch_run(int fd, GArray *segments, int threads, struct weld_read_report *report, struct weld_error *err);
+bool weld_batch_run(int fd, GArray *segments, int threads, struct weld_read_report *report,
+                    struct weld_error *err);
 
 #endif

@@ -27,11 +27,13 @@ int weld_call_status(bool ok, struct weld_error *err)
 
 const struct weld_type *weld_element_type(enum weld_element element, struct weld_error *err)
 {
-    hid_t types[] = {H5T_NATIVE_INT8,   H5T_NATIVE_INT16,  H5T_NATIVE_INT32,  H5T_NATIVE_INT64, H5T_NATIVE_UINT8,
-                     H5T_NATIVE_UINT16, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64, H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE};
+    hid_t types[] = {H5T_NATIVE_INT8,  H5T_NATIVE_INT16,  H5T_NATIVE_INT32,  H5T_NATIVE_INT64,
+                     H5T_NATIVE_UINT8, H5T_NATIVE_UINT16, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64,
+                     H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE};
     static const struct weld_type *known[G_N_ELEMENTS(types)];
     if (element < WELD_INT8 || element > WELD_FLOAT64) {
-        weld_error_set(err, WELD_CAUSE_USAGE, "its element must be one of WELD_INT8 to WELD_FLOAT64");
+        weld_error_set(err, WELD_CAUSE_USAGE,
+                       "its element must be one of WELD_INT8 to WELD_FLOAT64");
         return NULL;
     }
     size_t index = element - WELD_INT8;

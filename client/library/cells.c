@@ -10,18 +10,21 @@ void weld_fragment_free(void *fragment)
     g_free(fragment);
 }
 
-static bool spill(struct weld_dump *dump, struct weld_fragment *fragment, const void *bytes, struct weld_error *err)
+static bool spill(struct weld_dump *dump, struct weld_fragment *fragment, const void *bytes,
+                  struct weld_error *err)
 {
     g_autofree char *name = NULL;
     if (dump->spill_fd < 0 && (dump->spill_fd = g_file_open_tmp("h5weld-XXXXXX", &name, NULL)) >= 0)
         unlink(name);
     fragment->spilled_at = dump->spilled_bytes;
     dump->spilled_bytes += fragment->size;
-    return (dump->spill_fd >= 0 && weld_write_at(dump->spill_fd, bytes, fragment->size, fragment->spilled_at)) ||
+    return (dump->spill_fd >= 0 &&
+            weld_write_at(dump->spill_fd, bytes, fragment->size, fragment->spilled_at)) ||
            weld_fail_errno(err, "keep partial chunks in %s (see TMPDIR)", g_get_tmp_dir());
 }
 
-static bool keep(struct weld_dump *dump, GPtrArray *list, const struct weld_box *box, struct weld_bytes bytes, int rank, struct weld_error *err)
+static bool keep(struct weld_dump *dump, GPtrArray *list, const struct weld_box *box,
+                 struct weld_bytes bytes, int rank, struct weld_error *err)
 {
     struct weld_fragment *fragment = g_new(struct weld_fragment, 1);
     *fragment = (struct weld_fragment){.box = *box, .rank = rank, .size = bytes.size};
@@ -34,13 +37,18 @@ static bool keep(struct weld_dump *dump, GPtrArray *list, const struct weld_box 
     return true;
 }
 
-static bool add_fragment(struct weld_dump *dump, struct weld_output *output, const struct weld_fragment *fragment, struct weld_arena *arena, struct weld_error *err)
+static bool add_fragment(struct weld_dump *dump, struct weld_output *output,
+                         const struct weld_fragment *fragment, struct weld_arena *arena,
+                         struct weld_error *err)
 {
     struct weld_dataset layout;
     void *bytes = fragment->bytes ? fragment->bytes : weld_arena_alloc(arena, fragment->size);
     weld_dataset_init(&layout, output->dataset.type, fragment->box.rank, fragment->box.count);
     weld_output_add_memory(arena, output, &layout, bytes, fragment->box.start);
-    return fragment->bytes || weld_read_at(dump->spill_fd, bytes, fragment->size, fragment->spilled_at) == (ssize_t)fragment->size || weld_fail_errno(err, "read partial chunks back");
+    return fragment->bytes ||
+           weld_read_at(dump->spill_fd, bytes, fragment->size, fragment->spilled_at) ==
+               (ssize_t)fragment->size ||
+           weld_fail_errno(err, "read partial chunks back");
 }
 
 static gint by_rank(gconstpointer a, gconstpointer b)
@@ -48,7 +56,8 @@ static gint by_rank(gconstpointer a, gconstpointer b)
     return (*(struct weld_fragment *const *)a)->rank - (*(struct weld_fragment *const *)b)->rank;
 }
 
-static bool send_cell(struct weld_dump *dump, struct weld_target *target, uint64_t number, GPtrArray *fragments, bool on_old, struct weld_error *err)
+static bool send_cell(struct weld_dump *dump, struct weld_target *target, uint64_t number,
+                      GPtrArray *fragments, bool on_old, struct weld_error *err)
 {
     g_auto(weld_arena) arena = {0};
     struct weld_output output;
@@ -67,12 +76,14 @@ static bool send_cell(struct weld_dump *dump, struct weld_target *target, uint64
         weld_count_buffer(&dump->team.counters, fragment->bytes ? -(int64_t)fragment->size : 0);
     }
     g_hash_table_add(target->sent_cells, GSIZE_TO_POINTER(number));
-    ok = ok && weld_assemble(dump->assembler, &output, 0, 1, dump->sink, (struct weld_message){.id = target->id}, err);
+    ok = ok && weld_assemble(dump->assembler, &output, 0, 1, dump->sink,
+                             (struct weld_message){.id = target->id}, err);
     weld_output_fini(&output);
     return ok;
 }
 
-static bool is_complete(const struct weld_box *cell, const GPtrArray *fragments, const struct weld_type *type)
+static bool is_complete(const struct weld_box *cell, const GPtrArray *fragments,
+                        const struct weld_type *type)
 {
     uint64_t bytes = 0;
     for (guint i = 0; i < fragments->len; i++)
@@ -98,7 +109,9 @@ static bool is_complete(const struct weld_box *cell, const GPtrArray *fragments,
     return complete;
 }
 
-static bool take_fragment(struct weld_dump *dump, struct weld_target *target, uint64_t number, const struct weld_box *box, struct weld_bytes bytes, int rank, struct weld_error *err)
+static bool take_fragment(struct weld_dump *dump, struct weld_target *target, uint64_t number,
+                          const struct weld_box *box, struct weld_bytes bytes, int rank,
+                          struct weld_error *err)
 {
     void *key = GSIZE_TO_POINTER(number);
     bool adds = target->flags & WELD_EXISTING;
@@ -106,7 +119,8 @@ static bool take_fragment(struct weld_dump *dump, struct weld_target *target, ui
         return keep(dump, target->repeats, box, bytes, rank, err);
     GPtrArray *fragments = g_hash_table_lookup(target->open_cells, key);
     if (!fragments)
-        g_hash_table_insert(target->open_cells, key, fragments = g_ptr_array_new_with_free_func(weld_fragment_free));
+        g_hash_table_insert(target->open_cells, key,
+                            fragments = g_ptr_array_new_with_free_func(weld_fragment_free));
     /* Either of two that overlap may be the one that is stored, so both are compared. */
     bool overlaps = false;
     for (guint i = 0; !adds && i < fragments->len; i++) {
@@ -123,7 +137,8 @@ static bool take_fragment(struct weld_dump *dump, struct weld_target *target, ui
     }
     struct weld_box cell;
     weld_grid_box(&target->grid, number, &cell);
-    if ((overlaps && !keep(dump, target->repeats, box, bytes, rank, err)) || !keep(dump, fragments, box, bytes, rank, err))
+    if ((overlaps && !keep(dump, target->repeats, box, bytes, rank, err)) ||
+        !keep(dump, fragments, box, bytes, rank, err))
         return false;
     if (adds || !is_complete(&cell, fragments, target->blocks.dataset.type))
         return true;
@@ -132,7 +147,8 @@ static bool take_fragment(struct weld_dump *dump, struct weld_target *target, ui
     return ok;
 }
 
-bool weld_cells_take(struct weld_dump *dump, struct weld_target *target, const struct weld_message *message, int rank, struct weld_error *err)
+bool weld_cells_take(struct weld_dump *dump, struct weld_target *target,
+                     const struct weld_message *message, int rank, struct weld_error *err)
 {
     const struct weld_dataset *dataset = &target->blocks.dataset;
     uint64_t number = weld_grid_number(&target->grid, message->start);
@@ -141,11 +157,13 @@ bool weld_cells_take(struct weld_dump *dump, struct weld_target *target, const s
         weld_box_init(&box, message->rank, message->start, message->count);
         return take_fragment(dump, target, number, &box, message->payload, rank, err);
     }
-    if (!g_hash_table_contains(target->open_cells, GSIZE_TO_POINTER(number)) && g_hash_table_add(target->sent_cells, GSIZE_TO_POINTER(number)))
+    if (!g_hash_table_contains(target->open_cells, GSIZE_TO_POINTER(number)) &&
+        g_hash_table_add(target->sent_cells, GSIZE_TO_POINTER(number)))
         return weld_send(dump->sink, message, err);
 
     g_autoptr(weld_codec) codec = weld_codec_open(dataset, err);
-    g_autofree char *chunk = g_malloc(weld_chunk_bytes(dataset)), *dense = g_malloc(weld_chunk_bytes(dataset));
+    g_autofree char *chunk = g_malloc(weld_chunk_bytes(dataset)),
+                    *dense = g_malloc(weld_chunk_bytes(dataset));
     if (!codec || !weld_codec_decode(codec, message->payload, message->number, chunk, err))
         return false;
     struct weld_view from, to;
@@ -153,20 +171,24 @@ bool weld_cells_take(struct weld_dump *dump, struct weld_target *target, const s
     weld_view_init(&from, chunk, box.rank, dataset->chunk, dataset->type->size);
     weld_view_init(&to, dense, box.rank, box.count, dataset->type->size);
     weld_view_copy(&to, &from, box.rank, box.count, dataset->type->size);
-    return take_fragment(dump, target, number, &box, (struct weld_bytes){dense, weld_box_elements(&box) * dataset->type->size}, rank, err);
+    return take_fragment(dump, target, number, &box,
+                         (struct weld_bytes){dense, weld_box_elements(&box) * dataset->type->size},
+                         rank, err);
 }
 
 bool weld_cells_finish(struct weld_dump *dump, struct weld_target *target, struct weld_error *err)
 {
     GHashTableIter each;
     void *number, *fragments;
-    for (g_hash_table_iter_init(&each, target->open_cells); g_hash_table_iter_next(&each, &number, &fragments); g_hash_table_iter_remove(&each))
+    for (g_hash_table_iter_init(&each, target->open_cells);
+         g_hash_table_iter_next(&each, &number, &fragments); g_hash_table_iter_remove(&each))
         if (!send_cell(dump, target, GPOINTER_TO_SIZE(number), fragments, true, err))
             return false;
     return true;
 }
 
-bool weld_cells_check(struct weld_dump *dump, struct weld_target *target, const struct weld_origin *actual, struct weld_error *err)
+bool weld_cells_check(struct weld_dump *dump, struct weld_target *target,
+                      const struct weld_origin *actual, struct weld_error *err)
 {
     bool ok = true;
     for (guint i = 0; ok && i < target->repeats->len; i++) {
@@ -177,8 +199,10 @@ bool weld_cells_check(struct weld_dump *dump, struct weld_target *target, const 
         weld_output_init(&output, target->blocks.path, actual->stored);
         weld_output_add(&arena, &output, actual, NULL, NULL, NULL);
         ok = add_fragment(dump, &output, fragment, &arena, err) &&
-             weld_assembler_compare(dump->assembler, &output, weld_output_piece(&output, 0), weld_output_piece(&output, 1), false, &difference, err) &&
-             (!difference || weld_fail(err, "%s: %s: a block of rank %d disagrees with another: %s", dump->name, output.path, fragment->rank, difference));
+             weld_assembler_compare(dump->assembler, &output, weld_output_piece(&output, 0),
+                                    weld_output_piece(&output, 1), false, &difference, err) &&
+             (!difference || weld_fail(err, "%s: %s: a block of rank %d disagrees with another: %s",
+                                       dump->name, output.path, fragment->rank, difference));
         weld_output_fini(&output);
     }
     return ok;

@@ -18,10 +18,12 @@ struct weld_file {
 };
 
 /* The caller then sets `sink` and `release`. */
-void weld_file_init(struct weld_file *file, const char *name, enum weld_mode mode, uint64_t buffer_bytes);
+void weld_file_init(struct weld_file *file, const char *name, enum weld_mode mode,
+                    uint64_t buffer_bytes);
 
 /* Sends a message that has a reply, and fails if the dump has. REPLY holds the rest of it. */
-bool weld_file_ask(struct weld_file *file, struct weld_message message, GString *reply, struct weld_error *err);
+bool weld_file_ask(struct weld_file *file, struct weld_message message, GString *reply,
+                   struct weld_error *err);
 bool weld_file_begin(struct weld_file *file, struct weld_error *err);
 /* Returns a call's status. A failure here becomes the dump's. */
 int weld_file_conclude(struct weld_file *file, bool ok, struct weld_error *err);

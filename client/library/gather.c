@@ -34,15 +34,18 @@ static int rank_of(const struct seat *seat)
     return (int)(seat - seat->gatherer->seats);
 }
 
-static bool open_dump(struct weld_gatherer *gatherer, const struct weld_message *message, struct weld_error *err)
+static bool open_dump(struct weld_gatherer *gatherer, const struct weld_message *message,
+                      struct weld_error *err)
 {
     struct weld_dump *dump = &gatherer->dump;
     if (gatherer->open)
-        return g_str_equal(dump->name, message->name) || weld_fail(err, "%s: another rank writes this dump to %s", dump->name, message->name);
+        return g_str_equal(dump->name, message->name) ||
+               weld_fail(err, "%s: another rank writes this dump to %s", dump->name, message->name);
     gatherer->open = true;
     gatherer->started_ns = weld_now_ns();
     weld_dump_init(dump, message->name, gatherer->buffer_bytes);
-    return (dump->sink = gatherer->outlet->open(gatherer->outlet, dump->name, &dump->team, err)) && weld_dump_start(dump, message->flags, err);
+    return (dump->sink = gatherer->outlet->open(gatherer->outlet, dump->name, &dump->team, err)) &&
+           weld_dump_start(dump, message->flags, err);
 }
 
 static void end_dump(struct weld_gatherer *gatherer)
@@ -59,19 +62,27 @@ static void end_dump(struct weld_gatherer *gatherer)
 }
 
 /* Attributes wait for the commit: their dataset may be another rank's to put. */
-static bool note_attribute(struct seat *seat, const struct weld_attribute *given, struct weld_error *err)
+static bool note_attribute(struct seat *seat, const struct weld_attribute *given,
+                           struct weld_error *err)
 {
     struct weld_gatherer *gatherer = seat->gatherer;
     struct weld_arena *arena = &gatherer->dump.arena;
     char *key = weld_arena_printf(arena, "%s@%s", seat->object, given->name);
     struct setting *setting = g_hash_table_lookup(gatherer->settings, key);
-    if (setting && setting->rank != rank_of(seat) && !weld_attributes_equal(setting->attribute, given))
-        return weld_fail(err, "%s: %s: ranks %d and %d set different values", gatherer->dump.name, key, setting->rank, rank_of(seat));
+    if (setting && setting->rank != rank_of(seat) &&
+        !weld_attributes_equal(setting->attribute, given))
+        return weld_fail(err, "%s: %s: ranks %d and %d set different values", gatherer->dump.name,
+                         key, setting->rank, rank_of(seat));
     if (!setting) {
-        g_hash_table_insert(gatherer->settings, key, setting = weld_arena_new(arena, struct setting, 1));
+        g_hash_table_insert(gatherer->settings, key,
+                            setting = weld_arena_new(arena, struct setting, 1));
         g_ptr_array_add(gatherer->settings_in_order, setting);
     }
-    *setting = (struct setting){seat->object, weld_attribute_from_live(arena, given->name, given->type, given->rank, given->dims, given->value.data), rank_of(seat)};
+    *setting =
+        (struct setting){seat->object,
+                         weld_attribute_from_live(arena, given->name, given->type, given->rank,
+                                                  given->dims, given->value.data),
+                         rank_of(seat)};
     return true;
 }
 
@@ -82,8 +93,10 @@ static bool commit(struct weld_gatherer *gatherer, GString *report, struct weld_
         return weld_fail(err, "%s: a rank has closed the file without committing", dump->name);
     for (guint i = 0; i < gatherer->settings_in_order->len; i++) {
         const struct setting *setting = gatherer->settings_in_order->pdata[i];
-        struct weld_message message = {WELD_ATTRIBUTE, WELD_REPLACE, .attribute = setting->attribute};
-        if (!weld_dump_object(dump, setting->object, &message.id, err) || !weld_send(dump->sink, &message, err))
+        struct weld_message message = {WELD_ATTRIBUTE, WELD_REPLACE,
+                                       .attribute = setting->attribute};
+        if (!weld_dump_object(dump, setting->object, &message.id, err) ||
+            !weld_send(dump->sink, &message, err))
             return false;
     }
     struct weld_figures figures = {.readers = gatherer->ranks, .writers = 1, .streamed = true};
@@ -103,7 +116,8 @@ static void decide_if_all_are_in(struct weld_gatherer *gatherer)
         return;
     g_autoptr(GString) report = g_string_new(NULL);
     gatherer->failed = gatherer->failed || !commit(gatherer, report, &gatherer->err);
-    weld_put_text(g_string_truncate(gatherer->verdict, 0), gatherer->failed ? gatherer->err.message : NULL);
+    weld_put_text(g_string_truncate(gatherer->verdict, 0),
+                  gatherer->failed ? gatherer->err.message : NULL);
     weld_put_raw(gatherer->verdict, weld_bytes_of(report));
     end_dump(gatherer);
     gatherer->failed = false;
@@ -123,7 +137,8 @@ static bool take(struct seat *seat, const struct weld_message *message, struct w
         return (seat->declared = weld_dump_declare(dump, message, rank_of(seat), err)) != NULL;
     case WELD_CHUNK:
     case WELD_VALUES:
-        return weld_cells_take(dump, dump->targets->pdata[message->id], message, rank_of(seat), err);
+        return weld_cells_take(dump, dump->targets->pdata[message->id], message, rank_of(seat),
+                               err);
     case WELD_FIND:
         seat->object = weld_arena_text(&dump->arena, message->name);
         return true;
@@ -140,7 +155,8 @@ static bool take(struct seat *seat, const struct weld_message *message, struct w
     }
 }
 
-static bool apply(struct weld_sink *sink, const struct weld_message *message, GString *reply, struct weld_error *err G_GNUC_UNUSED)
+static bool apply(struct weld_sink *sink, const struct weld_message *message, GString *reply,
+                  struct weld_error *err G_GNUC_UNUSED)
 {
     struct seat *seat = (struct seat *)sink;
     struct weld_gatherer *gatherer = seat->gatherer;
@@ -149,7 +165,8 @@ static bool apply(struct weld_sink *sink, const struct weld_message *message, GS
     if (message->kind == WELD_COMMIT) {
         gatherer->waiting++;
         decide_if_all_are_in(gatherer);
-        weld_put_raw(reply, gatherer->decided ? weld_bytes_of(gatherer->verdict) : (struct weld_bytes){0});
+        weld_put_raw(reply,
+                     gatherer->decided ? weld_bytes_of(gatherer->verdict) : (struct weld_bytes){0});
     } else if (reply && weld_kind_has_reply(message->kind)) {
         weld_put_text(reply, gatherer->failed ? gatherer->err.message : NULL);
     }
@@ -169,13 +186,20 @@ static void leave(struct weld_sink *sink)
     decide_if_all_are_in(gatherer);
 }
 
-struct weld_gatherer *weld_gatherer_open(struct weld_outlet *outlet, int ranks, uint64_t buffer_bytes)
+struct weld_gatherer *weld_gatherer_open(struct weld_outlet *outlet, int ranks,
+                                         uint64_t buffer_bytes)
 {
     struct weld_gatherer *gatherer = g_new(struct weld_gatherer, 1);
-    *gatherer = (struct weld_gatherer){.outlet = outlet, .buffer_bytes = buffer_bytes, .seats = g_new(struct seat, ranks), .ranks = ranks,
-                                       .settings = g_hash_table_new(g_str_hash, g_str_equal), .settings_in_order = g_ptr_array_new(), .verdict = g_string_new(NULL)};
+    *gatherer = (struct weld_gatherer){.outlet = outlet,
+                                       .buffer_bytes = buffer_bytes,
+                                       .seats = g_new(struct seat, ranks),
+                                       .ranks = ranks,
+                                       .settings = g_hash_table_new(g_str_hash, g_str_equal),
+                                       .settings_in_order = g_ptr_array_new(),
+                                       .verdict = g_string_new(NULL)};
     for (int i = 0; i < ranks; i++)
-        gatherer->seats[i] = (struct seat){.sink = {.apply = apply, .close = leave}, .gatherer = gatherer};
+        gatherer->seats[i] =
+            (struct seat){.sink = {.apply = apply, .close = leave}, .gatherer = gatherer};
     return gatherer;
 }
 

@@ -31,7 +31,8 @@ static bool read_paths(struct weld_packed *packed, hid_t file, struct weld_error
     return true;
 }
 
-static const struct descriptors *descriptors_of(struct weld_packed *packed, hid_t file, const char *name, struct weld_error *err)
+static const struct descriptors *descriptors_of(struct weld_packed *packed, hid_t file,
+                                                const char *name, struct weld_error *err)
 {
     struct descriptors *known = g_hash_table_lookup(packed->names, name);
     if (known)
@@ -40,19 +41,24 @@ static const struct descriptors *descriptors_of(struct weld_packed *packed, hid_
     g_autofree uint64_t *rows = g_new(uint64_t, 2 * packed->count + 1);
     weld_hid dataset = H5Dopen2(file, path, H5P_DEFAULT);
     weld_hid memory = weld_space_create(2, (hsize_t[]){packed->count, 2}, NULL);
-    if (dataset < 0 || H5Dread(dataset, H5T_NATIVE_UINT64, memory, H5S_ALL, H5P_DEFAULT, rows) < 0) {
+    if (dataset < 0 ||
+        H5Dread(dataset, H5T_NATIVE_UINT64, memory, H5S_ALL, H5P_DEFAULT, rows) < 0) {
         weld_error_set(err, WELD_CAUSE_HDF5, "read %s", path);
         return NULL;
     }
     known = g_new(struct descriptors, 1);
-    *known = (struct descriptors){g_strconcat("/" WELD_PACK_DATA "/", name, NULL), g_steal_pointer(&rows)};
+    *known = (struct descriptors){g_strconcat("/" WELD_PACK_DATA "/", name, NULL),
+                                  g_steal_pointer(&rows)};
     g_hash_table_insert(packed->names, g_strdup(name), known);
     return known;
 }
 
-bool weld_packed_find(struct weld_packed *packed, hid_t file, const char *item, const char *name, struct weld_item_rows *rows, struct weld_error *err)
+bool weld_packed_find(struct weld_packed *packed, hid_t file, const char *item, const char *name,
+                      struct weld_item_rows *rows, struct weld_error *err)
 {
-    const struct descriptors *descriptors = packed->paths || read_paths(packed, file, err) ? descriptors_of(packed, file, name, err) : NULL;
+    const struct descriptors *descriptors = packed->paths || read_paths(packed, file, err)
+                                                ? descriptors_of(packed, file, name, err)
+                                                : NULL;
     if (!descriptors)
         return false;
     /* Every path begins with a slash, which the caller may leave out. */
@@ -61,7 +67,8 @@ bool weld_packed_find(struct weld_packed *packed, hid_t file, const char *item, 
         size_t middle = low + (high - low) / 2;
         int order = strncmp(item, packed->paths + middle * packed->width + 1, packed->width - 1);
         if (order == 0) {
-            *rows = (struct weld_item_rows){descriptors->data, descriptors->rows[2 * middle], descriptors->rows[2 * middle + 1]};
+            *rows = (struct weld_item_rows){descriptors->data, descriptors->rows[2 * middle],
+                                            descriptors->rows[2 * middle + 1]};
             return true;
         }
         *(order < 0 ? &high : &low) = middle + (order > 0);

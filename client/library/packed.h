@@ -16,7 +16,8 @@ struct weld_item_rows {
     uint64_t offset, count;
 };
 
-bool weld_packed_find(struct weld_packed *packed, hid_t file, const char *item, const char *name, struct weld_item_rows *rows, struct weld_error *err);
+bool weld_packed_find(struct weld_packed *packed, hid_t file, const char *item, const char *name,
+                      struct weld_item_rows *rows, struct weld_error *err);
 void weld_packed_fini(struct weld_packed *packed);
 
 #endif

@@ -10,10 +10,13 @@ struct weld_held {
 };
 
 /* One value for each input, along a new first axis; NULL if the values are too unlike. */
-const struct weld_attribute *weld_attributes_stack(struct weld_job *job, const struct weld_held *held, size_t count);
+const struct weld_attribute *weld_attributes_stack(struct weld_job *job,
+                                                   const struct weld_held *held, size_t count);
 
 /* NULL, with a conflict recorded, if RULE cannot be applied. */
-const struct weld_attribute *weld_attributes_combine(struct weld_job *job, const struct weld_node *node, const struct weld_rule *rule,
+const struct weld_attribute *weld_attributes_combine(struct weld_job *job,
+                                                     const struct weld_node *node,
+                                                     const struct weld_rule *rule,
                                                      const struct weld_held *held, size_t count);
 
 #endif

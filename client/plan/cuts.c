@@ -30,11 +30,16 @@ static int64_t clamp_index(int64_t index, int64_t length, int64_t step)
 }
 
 /* As Python does. */
-static void apply_slice(const struct weld_slice *slice, hsize_t *start, int64_t *step, hsize_t *length)
+static void apply_slice(const struct weld_slice *slice, hsize_t *start, int64_t *step,
+                        hsize_t *length)
 {
     int64_t size = (int64_t)*length, stride = slice->step;
-    int64_t first = slice->has_start ? clamp_index(slice->start, size, stride) : stride > 0 ? 0 : size - 1;
-    int64_t stop = slice->has_stop ? clamp_index(slice->stop, size, stride) : stride > 0 ? size : -1;
+    int64_t first = slice->has_start ? clamp_index(slice->start, size, stride)
+                    : stride > 0     ? 0
+                                     : size - 1;
+    int64_t stop = slice->has_stop ? clamp_index(slice->stop, size, stride)
+                   : stride > 0    ? size
+                                   : -1;
     int64_t span = stride > 0 ? stop - first : first - stop;
     *length = span > 0 ? (span - 1) / ABS(stride) + 1 : 0;
     *start += *length ? first * *step : 0;
@@ -53,7 +58,8 @@ static void note_sliced_scales(struct cutter *cutter, GHashTable *coordinates)
         for (guint i = 0; i < job->options->slices->len; i++) {
             int axis = axis_of(slice_at(job, i), origin->stored->rank);
             /* Of variables with different dimensions on that axis, those of most axes decide. */
-            void *rank = GINT_TO_POINTER(origin->stored->rank), *best = g_hash_table_lookup(cutter->sliced_scales[i], NULL);
+            void *rank = GINT_TO_POINTER(origin->stored->rank),
+                 *best = g_hash_table_lookup(cutter->sliced_scales[i], NULL);
             if (axis < 0 || !scales[axis] || rank < best)
                 continue;
             if (rank > best)
@@ -64,17 +70,20 @@ static void note_sliced_scales(struct cutter *cutter, GHashTable *coordinates)
     }
 }
 
-static bool slices_axis(const struct cutter *cutter, guint index, int axis, int rank, const struct weld_node *scale)
+static bool slices_axis(const struct cutter *cutter, guint index, int axis, int rank,
+                        const struct weld_node *scale)
 {
     const struct weld_slice *slice = slice_at(cutter->job, index);
     if (slice->dimension)
-        return scale && (g_str_equal(scale->name, slice->dimension) || g_str_equal(scale->path, slice->dimension));
+        return scale && (g_str_equal(scale->name, slice->dimension) ||
+                         g_str_equal(scale->path, slice->dimension));
     if (scale && g_hash_table_size(cutter->sliced_scales[index]) > 0)
         return g_hash_table_contains(cutter->sliced_scales[index], scale);
     return axis == axis_of(slice, rank);
 }
 
-static bool cut_axes(struct cutter *cutter, struct weld_node *node, struct weld_origin *origin, struct weld_dataset *cut)
+static bool cut_axes(struct cutter *cutter, struct weld_node *node, struct weld_origin *origin,
+                     struct weld_dataset *cut)
 {
     struct weld_job *job = cutter->job;
     struct weld_node *scales[WELD_MAX_RANK];
@@ -98,7 +107,8 @@ static bool cut_axes(struct cutter *cutter, struct weld_node *node, struct weld_
     return any;
 }
 
-static bool cut_fields(struct cutter *cutter, const struct weld_node *node, struct weld_dataset *cut)
+static bool cut_fields(struct cutter *cutter, const struct weld_node *node,
+                       struct weld_dataset *cut)
 {
     struct weld_job *job = cutter->job;
     const struct weld_type *whole = cut->type;
@@ -110,15 +120,20 @@ static bool cut_fields(struct cutter *cutter, const struct weld_node *node, stru
         const struct weld_member *member = weld_type_member(whole, fields->pdata[i]);
         guint first;
         cutter->field_used[i] |= member != NULL;
-        if (member && g_ptr_array_find_with_equal_func((GPtrArray *)fields, member->name, g_str_equal, &first) && first == i)
+        if (member &&
+            g_ptr_array_find_with_equal_func((GPtrArray *)fields, member->name, g_str_equal,
+                                             &first) &&
+            first == i)
             g_array_append_vals(kept, member, 1);
     }
     if (kept->len == 0) {
         weld_note(job, "%s has none of the members in --fields, and is kept whole", node->path);
         return false;
     }
-    const struct weld_type *part = weld_compound_type((struct weld_member *)kept->data, kept->len, false);
-    void *fill = weld_fill_value(cut, &job->arena), *kept_fill = weld_arena_alloc(&job->arena, part->size);
+    const struct weld_type *part =
+        weld_compound_type((struct weld_member *)kept->data, kept->len, false);
+    void *fill = weld_fill_value(cut, &job->arena),
+         *kept_fill = weld_arena_alloc(&job->arena, part->size);
     struct weld_error ignored;
     if (fill && weld_convert(NULL, whole, fill, part, kept_fill, 1, NULL, &job->arena, &ignored))
         cut->fill = weld_values_kept(&job->arena, part, kept_fill, 1);
@@ -132,12 +147,15 @@ static void refuse_unused(const struct cutter *cutter)
     const char *input = weld_job_input(job, job->inputs->len - 1)->path;
     for (guint i = 0; i < job->options->slices->len; i++)
         if (!cutter->slice_used[i] && slice_at(job, i)->dimension)
-            weld_conflict(job, "%s: --slice: there is no dimension %s", input, slice_at(job, i)->dimension);
+            weld_conflict(job, "%s: --slice: there is no dimension %s", input,
+                          slice_at(job, i)->dimension);
         else if (!cutter->slice_used[i])
-            weld_conflict(job, "%s: --slice: no dataset has an axis %d", input, slice_at(job, i)->axis);
+            weld_conflict(job, "%s: --slice: no dataset has an axis %d", input,
+                          slice_at(job, i)->axis);
     for (guint i = 0; i < job->options->fields->len; i++)
         if (!cutter->field_used[i])
-            weld_conflict(job, "%s: --fields: no compound dataset has a member %s", input, (char *)job->options->fields->pdata[i]);
+            weld_conflict(job, "%s: --fields: no compound dataset has a member %s", input,
+                          (char *)job->options->fields->pdata[i]);
 }
 
 void weld_plan_cuts(struct weld_job *job)
@@ -145,7 +163,9 @@ void weld_plan_cuts(struct weld_job *job)
     guint slices = job->options->slices->len, fields = job->options->fields->len;
     if (slices + fields == 0 || job->inputs->len == 0)
         return;
-    struct cutter cutter = {job, weld_arena_new(&job->arena, bool, slices), weld_arena_new(&job->arena, bool, fields), weld_arena_new(&job->arena, GHashTable *, slices)};
+    struct cutter cutter = {job, weld_arena_new(&job->arena, bool, slices),
+                            weld_arena_new(&job->arena, bool, fields),
+                            weld_arena_new(&job->arena, GHashTable *, slices)};
     for (guint i = 0; i < slices; i++)
         cutter.sliced_scales[i] = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) coordinates = weld_tree_coordinates(job->root);

@@ -6,9 +6,12 @@
 #define DIMID "_Netcdf4Dimid"
 #define COORDINATES "_Netcdf4Coordinates"
 
-static void set_ids(struct weld_job *job, struct weld_node *node, const char *name, int rank, hsize_t count, const int *ids)
+static void set_ids(struct weld_job *job, struct weld_node *node, const char *name, int rank,
+                    hsize_t count, const int *ids)
 {
-    weld_node_set_attribute(node, weld_attribute_from_live(&job->arena, name, weld_type_known(H5T_NATIVE_INT), rank, &count, ids));
+    weld_node_set_attribute(node, weld_attribute_from_live(&job->arena, name,
+                                                           weld_type_known(H5T_NATIVE_INT), rank,
+                                                           &count, ids));
 }
 
 static GHashTable *number_scales(struct weld_job *job)
@@ -18,7 +21,8 @@ static GHashTable *number_scales(struct weld_job *job)
     int64_t next = 0;
     WELD_EACH_NODE(node, job->root) {
         int64_t id;
-        if (weld_node_is_scale(node) && weld_origin_integers(weld_node_origin(node, weld_job_input(job, 0)), DIMID, &id, 1) &&
+        if (weld_node_is_scale(node) &&
+            weld_origin_integers(weld_node_origin(node, weld_job_input(job, 0)), DIMID, &id, 1) &&
             id >= 0 && id < INT_MAX / 2 && g_hash_table_add(taken, GINT_TO_POINTER(id))) {
             g_hash_table_insert(ids, node, GINT_TO_POINTER(id));
             next = MAX(next, id + 1);
@@ -31,21 +35,30 @@ static GHashTable *number_scales(struct weld_job *job)
 }
 
 /* netCDF silently crops a variable that is longer than its fixed dimension. */
-static void check_lengths(struct weld_job *job, const struct weld_node *node, struct weld_node *const *scales)
+static void check_lengths(struct weld_job *job, const struct weld_node *node,
+                          struct weld_node *const *scales)
 {
     const struct weld_dataset *dataset = &node->output->dataset;
-    for (int i = 0; node->origin_count > 1 && node->origins->input->netcdf && i < dataset->rank; i++) {
-        const struct weld_dataset *dimension = scales[i] && scales[i]->output ? &scales[i]->output->dataset : NULL;
-        if (dimension && dimension->max[0] != H5S_UNLIMITED && dimension->dims[0] != dataset->dims[i])
-            weld_conflict(job, "%s: %s would have length %llu along %s, which would have %llu; give both the same --rule", node->origins->input->path,
-                          node->path, (unsigned long long)dataset->dims[i], scales[i]->path, (unsigned long long)dimension->dims[0]);
+    for (int i = 0; node->origin_count > 1 && node->origins->input->netcdf && i < dataset->rank;
+         i++) {
+        const struct weld_dataset *dimension =
+            scales[i] && scales[i]->output ? &scales[i]->output->dataset : NULL;
+        if (dimension && dimension->max[0] != H5S_UNLIMITED &&
+            dimension->dims[0] != dataset->dims[i])
+            weld_conflict(job,
+                          "%s: %s would have length %llu along %s, which would have %llu; give "
+                          "both the same --rule",
+                          node->origins->input->path, node->path,
+                          (unsigned long long)dataset->dims[i], scales[i]->path,
+                          (unsigned long long)dimension->dims[0]);
     }
 }
 
 static void renumber(struct weld_job *job, struct weld_node *node, GHashTable *ids)
 {
     const struct weld_origin *origin = node->origin_count ? node->origins : NULL;
-    struct weld_node *found[WELD_MAX_RANK] = {0}, *const *scales = node->scales ? node->scales : found;
+    struct weld_node *found[WELD_MAX_RANK] = {0}, *const *scales =
+                                                      node->scales ? node->scales : found;
     int rank = node->output->dataset.rank, numbers[WELD_MAX_RANK] = {0};
     bool complete = rank > 0, has_id = false, has_list = false;
     if (!node->scales && origin)

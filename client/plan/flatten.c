@@ -1,5 +1,5 @@
-/* Replaces a virtual dataset by pieces of its sources, whose chunks can then be copied. HDF5 reads a
- * missing source as fill, so each is opened and checked here. */
+/* Replaces a virtual dataset by pieces of its sources, whose chunks can then be copied. HDF5 reads
+ * a missing source as fill, so each is opened and checked here. */
 #include "client/plan/overlaps.h"
 #include "client/plan/steps.h"
 #include <string.h>
@@ -25,8 +25,11 @@ static bool read_slab(hid_t space, const struct weld_dataset *dataset, struct sl
 {
     slab->rank = dataset->rank;
     if (H5Sget_select_type(space) != H5S_SEL_ALL)
-        return H5Sget_simple_extent_ndims(space) == dataset->rank && H5Sget_select_type(space) == H5S_SEL_HYPERSLABS && H5Sis_regular_hyperslab(space) > 0 &&
-               H5Sget_regular_hyperslab(space, slab->start, slab->stride, slab->count, slab->block) >= 0;
+        return H5Sget_simple_extent_ndims(space) == dataset->rank &&
+               H5Sget_select_type(space) == H5S_SEL_HYPERSLABS &&
+               H5Sis_regular_hyperslab(space) > 0 &&
+               H5Sget_regular_hyperslab(space, slab->start, slab->stride, slab->count,
+                                        slab->block) >= 0;
     for (int i = 0; i < dataset->rank; i++) {
         slab->start[i] = 0;
         slab->stride[i] = slab->count[i] = 1;
@@ -47,7 +50,8 @@ static hsize_t selected_below(const struct slab *slab, int axis, hsize_t length)
     if (slab->count[axis] == 1)
         return MIN(span, block);
     hsize_t runs = span / slab->stride[axis];
-    return runs >= slab->count[axis] ? slab->count[axis] * block : runs * block + MIN(block, span % slab->stride[axis]);
+    return runs >= slab->count[axis] ? slab->count[axis] * block
+                                     : runs * block + MIN(block, span % slab->stride[axis]);
 }
 
 /* Of the Nth selected element on an axis; *RUN is how many follow it without a gap. */
@@ -55,11 +59,13 @@ static hsize_t position_of(const struct slab *slab, int axis, hsize_t nth, hsize
 {
     bool one_run = slab->count[axis] == 1 || slab->stride[axis] == slab->block[axis];
     *run = one_run ? H5S_UNLIMITED : slab->block[axis] - nth % slab->block[axis];
-    return slab->start[axis] + (one_run ? nth : nth / slab->block[axis] * slab->stride[axis] + nth % slab->block[axis]);
+    return slab->start[axis] +
+           (one_run ? nth : nth / slab->block[axis] * slab->stride[axis] + nth % slab->block[axis]);
 }
 
 /* The box PLACE of the virtual dataset comes from ORIGIN, at FROM. */
-static void add_piece(struct flattening *flattening, const struct weld_origin *origin, const struct weld_box *place, const hsize_t *from)
+static void add_piece(struct flattening *flattening, const struct weld_origin *origin,
+                      const struct weld_box *place, const hsize_t *from)
 {
     const struct weld_piece *outer = flattening->piece;
     int rank = flattening->output->dataset.rank;
@@ -74,7 +80,8 @@ static void add_piece(struct flattening *flattening, const struct weld_origin *o
     piece.count = weld_arena_copy(flattening->arena, box.count, rank * sizeof(hsize_t));
     piece.from = weld_arena_new(flattening->arena, hsize_t, rank);
     for (int i = piece.new_axes; i < rank; i++)
-        piece.from[i] = outer->from[i] + (box.start[i] - outer->to[i]) * weld_piece_step(outer, i) - place->start[i - outer->new_axes] + from[i - outer->new_axes];
+        piece.from[i] = outer->from[i] + (box.start[i] - outer->to[i]) * weld_piece_step(outer, i) -
+                        place->start[i - outer->new_axes] + from[i - outer->new_axes];
     g_array_append_val(flattening->pieces, piece);
 }
 
@@ -92,7 +99,9 @@ static void add_boxes(struct flattening *flattening, struct mapping *mapping, in
         add_piece(flattening, mapping->origin, &mapping->box, mapping->from);
         return;
     }
-    for (hsize_t nth = 0, run, source_run = 1; nth < mapping->length[axis] && flattening->pieces->len <= MOST_PIECES; nth += mapping->box.count[axis]) {
+    for (hsize_t nth = 0, run, source_run = 1;
+         nth < mapping->length[axis] && flattening->pieces->len <= MOST_PIECES;
+         nth += mapping->box.count[axis]) {
         mapping->box.start[axis] = position_of(&mapping->place, axis, nth, &run);
         mapping->from[axis] = own < 0 ? 0 : position_of(&mapping->source, own, nth, &source_run);
         mapping->box.count[axis] = MIN(MIN(run, source_run), mapping->length[axis] - nth);
@@ -106,14 +115,23 @@ static bool add_mapping(struct flattening *flattening, struct mapping *mapping)
     const struct weld_dataset *source = mapping->origin->stored;
     int extra = mapping->place.rank - mapping->source.rank;
     for (int own = 0; own < source->rank; own++)
-        if (!is_unlimited(&mapping->source, own) && selected_below(&mapping->source, own, source->dims[own]) < mapping->source.count[own] * mapping->source.block[own])
+        if (!is_unlimited(&mapping->source, own) &&
+            selected_below(&mapping->source, own, source->dims[own]) <
+                mapping->source.count[own] * mapping->source.block[own])
             return false;
     flattening->simple &= extra >= 0;
     for (int axis = 0; flattening->simple && axis < mapping->place.rank; axis++) {
-        mapping->length[axis] = axis < extra ? 1 : selected_below(&mapping->source, axis - extra, source->dims[axis - extra]);
-        hsize_t wanted = is_unlimited(&mapping->place, axis) ? mapping->length[axis] : mapping->place.count[axis] * mapping->place.block[axis];
-        if (mapping->length[axis] < wanted && source->rank == mapping->place.rank && weld_dims_equal(source->rank, mapping->source.block, source->dims) &&
-            weld_element_count(source->rank, source->dims) < weld_element_count(source->rank, mapping->place.count) * weld_element_count(source->rank, mapping->place.block))
+        mapping->length[axis] = axis < extra ? 1
+                                             : selected_below(&mapping->source, axis - extra,
+                                                              source->dims[axis - extra]);
+        hsize_t wanted = is_unlimited(&mapping->place, axis)
+                             ? mapping->length[axis]
+                             : mapping->place.count[axis] * mapping->place.block[axis];
+        if (mapping->length[axis] < wanted && source->rank == mapping->place.rank &&
+            weld_dims_equal(source->rank, mapping->source.block, source->dims) &&
+            weld_element_count(source->rank, source->dims) <
+                weld_element_count(source->rank, mapping->place.count) *
+                    weld_element_count(source->rank, mapping->place.block))
             return false;
         flattening->simple = mapping->length[axis] == wanted;
     }
@@ -139,20 +157,24 @@ static char *name_for_block(const char *pattern, hsize_t block, bool *numbered)
     return g_string_free(name, false);
 }
 
-static const struct weld_origin *open_source(struct flattening *flattening, const char *name, const char *path, struct weld_error *err)
+static const struct weld_origin *open_source(struct flattening *flattening, const char *name,
+                                             const char *path, struct weld_error *err)
 {
     const struct weld_origin *virtual = flattening->piece->origin;
     struct weld_files *files = flattening->job->files;
     struct weld_origin *origin = weld_arena_new(flattening->arena, struct weld_origin, 1);
-    *origin = (struct weld_origin){.input = virtual->input, .file = weld_files_linked(files, virtual->file, name, "", NULL),
-                                   .path = weld_arena_text(flattening->arena, path), .kind = WELD_NODE_DATASET};
+    *origin = (struct weld_origin){.input = virtual->input,
+                                   .file = weld_files_linked(files, virtual->file, name, "", NULL),
+                                   .path = weld_arena_text(flattening->arena, path),
+                                   .kind = WELD_NODE_DATASET};
     if (!origin->file) {
         weld_error_set(err, WELD_CAUSE_GIVEN, "%s is missing", name);
         return NULL;
     }
     struct weld_dataset *dataset = weld_arena_new(flattening->arena, struct weld_dataset, 1);
     weld_hid open = weld_files_dataset(files, origin->file, path, false, err);
-    if (open < 0 || !weld_dataset_describe(open, dataset, &origin->committed, flattening->arena, err))
+    if (open < 0 ||
+        !weld_dataset_describe(open, dataset, &origin->committed, flattening->arena, err))
         return NULL;
     origin->stored = origin->dataset = dataset;
     origin->stored_bytes = H5Dget_storage_size(open);
@@ -165,11 +187,13 @@ static bool go_without(struct flattening *flattening, struct weld_error *err)
     g_autofree char *cause = g_strdup(err->message);
     if (flattening->job->options->missing == WELD_MISSING_REFUSE)
         return weld_fail(err, "its source %s; use --missing fill to go on without it", cause);
-    weld_note(flattening->job, "filled part of %s: %s, as its source %s", virtual->file->path, virtual->path, cause);
+    weld_note(flattening->job, "filled part of %s: %s, as its source %s", virtual->file->path,
+              virtual->path, cause);
     return true;
 }
 
-static bool flatten_mapping(struct flattening *flattening, hid_t list, size_t index, struct weld_error *err)
+static bool flatten_mapping(struct flattening *flattening, hid_t list, size_t index,
+                            struct weld_error *err)
 {
     const struct weld_dataset *virtual = flattening->piece->origin->stored;
     char file_pattern[PATH_MAX] = "", path_pattern[PATH_MAX] = "";
@@ -183,7 +207,8 @@ static bool flatten_mapping(struct flattening *flattening, hid_t list, size_t in
     flattening->simple &= read_slab(place, virtual, &all_blocks);
     for (hsize_t block = 0;; block++) {
         bool numbered = false, past_end = false;
-        g_autofree char *name = name_for_block(file_pattern, block, &numbered), *path = name_for_block(path_pattern, block, &numbered);
+        g_autofree char *name = name_for_block(file_pattern, block, &numbered),
+                        *path = name_for_block(path_pattern, block, &numbered);
         struct mapping mapping = {.place = all_blocks};
         for (int i = 0; numbered && i < all_blocks.rank; i++)
             if (all_blocks.count[i] == H5S_UNLIMITED) {
@@ -211,14 +236,17 @@ static bool flatten_piece(struct flattening *flattening, struct weld_error *err)
     const struct weld_origin *origin = flattening->piece->origin;
     const struct weld_dataset *dataset = &flattening->output->dataset;
     guint before = flattening->pieces->len;
-    weld_hid open = weld_files_dataset(flattening->job->files, origin->file, origin->path, false, err);
+    weld_hid open =
+        weld_files_dataset(flattening->job->files, origin->file, origin->path, false, err);
     if (open < 0)
         return false;
     weld_hid list = H5Dget_create_plist(open);
     size_t count = 0;
     H5Pget_virtual_count(list, &count);
-    /* Otherwise its gaps would have to be pieces too; then HDF5 reads it, once its sources are checked. */
-    flattening->simple = flattening->output->disjoint && weld_piece_is_unchanged(flattening->output, flattening->piece) &&
+    /* Otherwise its gaps would have to be pieces too; then HDF5 reads it, once its sources are
+     * checked. */
+    flattening->simple = flattening->output->disjoint &&
+                         weld_piece_is_unchanged(flattening->output, flattening->piece) &&
                          weld_bytes_equal(origin->stored->fill, dataset->fill);
     for (size_t i = 0; i < count; i++)
         if (!flatten_mapping(flattening, list, i, err))
@@ -230,7 +258,8 @@ static bool flatten_piece(struct flattening *flattening, struct weld_error *err)
     return true;
 }
 
-bool weld_output_flatten(struct weld_job *job, struct weld_arena *arena, struct weld_output *output, struct weld_error *err)
+bool weld_output_flatten(struct weld_job *job, struct weld_arena *arena, struct weld_output *output,
+                         struct weld_error *err)
 {
     g_autoptr(GHashTable) checked = NULL;
     for (int level = 0;; level++) {
@@ -242,11 +271,14 @@ bool weld_output_flatten(struct weld_job *job, struct weld_arena *arena, struct 
         if (!pieces)
             return true;
         if (level == MOST_LEVELS)
-            return weld_fail(err, "%s: virtual datasets are nested beyond the limit of %d", output->path, MOST_LEVELS);
+            return weld_fail(err, "%s: virtual datasets are nested beyond the limit of %d",
+                             output->path, MOST_LEVELS);
         checked = checked ? checked : g_hash_table_new(NULL, NULL);
         WELD_EACH_PIECE(piece, output) {
             struct flattening flattening = {job, arena, output, piece, pieces, false};
-            if (weld_piece_source(piece)->layout != H5D_VIRTUAL || g_hash_table_contains(checked, piece->origin) || (output->extends && pieces->len == 0))
+            if (weld_piece_source(piece)->layout != H5D_VIRTUAL ||
+                g_hash_table_contains(checked, piece->origin) ||
+                (output->extends && pieces->len == 0))
                 g_array_append_vals(pieces, piece, 1);
             else if (!flatten_piece(&flattening, err))
                 return false;
@@ -261,7 +293,8 @@ bool weld_output_flatten(struct weld_job *job, struct weld_arena *arena, struct 
         g_autoptr(GArray) pairs = weld_output_overlaps(output);
         hsize_t hole[WELD_MAX_RANK];
         output->has_holes = weld_output_find_hole(output, hole);
-        if (output->has_holes && output->dataset.fill_time == H5D_FILL_TIME_NEVER && !output->extends)
+        if (output->has_holes && output->dataset.fill_time == H5D_FILL_TIME_NEVER &&
+            !output->extends)
             output->dataset.fill_time = H5D_FILL_TIME_IFSET;
         /* Of mappings that overlap, HDF5 shows the last. */
         if (pairs->len > 0) {

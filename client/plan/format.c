@@ -21,12 +21,14 @@ static void add_to(struct sample *sample, const struct weld_dataset *dataset)
 static herr_t look_at(hid_t group, const char *name, const H5L_info_t *info, void *context)
 {
     struct sample *sample = context;
-    weld_hid object = info->type == H5L_TYPE_HARD ? H5Oopen(group, name, H5P_DEFAULT) : H5I_INVALID_HID;
+    weld_hid object =
+        info->type == H5L_TYPE_HARD ? H5Oopen(group, name, H5P_DEFAULT) : H5I_INVALID_HID;
     H5D_chunk_index_t index;
     struct weld_dataset dataset;
     uint64_t committed;
     g_auto(weld_arena) arena = {0};
-    if (H5Dget_chunk_index_type(object, &index) >= 0 && weld_dataset_describe(object, &dataset, &committed, &arena, &(struct weld_error){0}))
+    if (H5Dget_chunk_index_type(object, &index) >= 0 &&
+        weld_dataset_describe(object, &dataset, &committed, &arena, &(struct weld_error){0}))
         add_to(sample, &dataset);
     return ++sample->objects >= OBJECTS_TO_SAMPLE;
 }
@@ -39,7 +41,9 @@ static unsigned choose_index_width(struct weld_job *job)
         if (node->output)
             add_to(&sample, &node->output->dataset);
     const struct weld_input *first = weld_job_input(job, 0);
-    hid_t file = sample.datasets == 0 && job->options->job == WELD_MERGE ? weld_files_get(job->files, first, &(struct weld_error){0}) : H5I_INVALID_HID;
+    hid_t file = sample.datasets == 0 && job->options->job == WELD_MERGE
+                     ? weld_files_get(job->files, first, &(struct weld_error){0})
+                     : H5I_INVALID_HID;
     if (file >= 0)
         H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, look_at, &sample);
     return sample.chunks > WIDE_INDEX * sample.datasets ? WIDE_INDEX : NARROW_INDEX;

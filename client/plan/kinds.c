@@ -4,7 +4,8 @@
 
 static const char *kind_name(const struct weld_origin *origin)
 {
-    static const char *const names[] = {"an object", "a group", "a dataset", "a type", "a link", "another name of a group"};
+    static const char *const names[] = {"an object", "a group", "a dataset",
+                                        "a type",    "a link",  "another name of a group"};
     return names[origin->kind];
 }
 
@@ -31,7 +32,8 @@ static bool alike(const struct weld_origin *a, const struct weld_origin *b)
         return false;
     if (a->kind == WELD_NODE_TYPE)
         return a->stored->type == b->stored->type;
-    return a->kind != WELD_NODE_LINK || (a->link_class == b->link_class && weld_bytes_equal(a->value, b->value));
+    return a->kind != WELD_NODE_LINK ||
+           (a->link_class == b->link_class && weld_bytes_equal(a->value, b->value));
 }
 
 static void keep_one(struct weld_job *job, struct weld_node *node, const struct weld_origin *winner)
@@ -58,13 +60,20 @@ static void settle(struct weld_job *job, struct weld_node *node)
         if (alike(first, origin))
             continue;
         if (!rule || (rule->kind != WELD_RULE_FIRST && rule->kind != WELD_RULE_LAST))
-            weld_conflict(job, "%s: %s is %s, but in %s it is %s%s; choose one with --rule '%s=first' or last", origin->input->path, node->path, kind_name(origin),
-                          first->input->path, origin->kind == first->kind ? "different" : "", origin->kind == first->kind ? "" : kind_name(first), node->path);
-        keep_one(job, node, rule && rule->kind == WELD_RULE_LAST ? &node->origins[node->origin_count - 1] : first);
+            weld_conflict(
+                job,
+                "%s: %s is %s, but in %s it is %s%s; choose one with --rule '%s=first' or last",
+                origin->input->path, node->path, kind_name(origin), first->input->path,
+                origin->kind == first->kind ? "different" : "",
+                origin->kind == first->kind ? "" : kind_name(first), node->path);
+        keep_one(job, node,
+                 rule && rule->kind == WELD_RULE_LAST ? &node->origins[node->origin_count - 1]
+                                                      : first);
         break;
     }
     if (node->first_child && first->kind != WELD_NODE_GROUP)
-        weld_conflict(job, "%s: %s is %s, but --nest needs a group there", first->input->path, node->path, kind_name(first));
+        weld_conflict(job, "%s: %s is %s, but --nest needs a group there", first->input->path,
+                      node->path, kind_name(first));
     node->kind = node->parent ? first->kind : WELD_NODE_GROUP;
 }
 

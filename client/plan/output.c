@@ -4,8 +4,12 @@
 
 void weld_output_init(struct weld_output *output, const char *path, const struct weld_dataset *like)
 {
-    *output = (struct weld_output){.path = path, .dataset = *like, .combine = WELD_COMBINE_FIRST, .disjoint = true,
-                                   .pieces = g_array_sized_new(false, false, sizeof(struct weld_piece), 1)};
+    *output = (struct weld_output){
+        .path = path,
+        .dataset = *like,
+        .combine = WELD_COMBINE_FIRST,
+        .disjoint = true,
+        .pieces = g_array_sized_new(false, false, sizeof(struct weld_piece), 1)};
     output->dataset.external = false;
 }
 
@@ -16,7 +20,8 @@ void weld_output_fini(struct weld_output *output)
         g_string_free(g_steal_pointer(&output->mappings), true);
 }
 
-struct weld_output *weld_output_start(struct weld_job *job, struct weld_node *node, const struct weld_dataset *like)
+struct weld_output *weld_output_start(struct weld_job *job, struct weld_node *node,
+                                      const struct weld_dataset *like)
 {
     g_clear_pointer(&node->output, weld_output_fini);
     node->output = weld_arena_new(&job->arena, struct weld_output, 1);
@@ -32,12 +37,17 @@ void weld_output_set_length(struct weld_output *output, int axis, hsize_t length
     dataset->dims[axis] = length;
 }
 
-static struct weld_piece *add(struct weld_arena *arena, struct weld_output *output, const struct weld_dataset *source,
-                              const hsize_t *from, const hsize_t *count, const hsize_t *to)
+static struct weld_piece *add(struct weld_arena *arena, struct weld_output *output,
+                              const struct weld_dataset *source, const hsize_t *from,
+                              const hsize_t *count, const hsize_t *to)
 {
     int rank = MAX(output->dataset.rank, 0);
     hsize_t *numbers = weld_arena_new(arena, hsize_t, 3 * rank);
-    struct weld_piece piece = {.new_axes = rank - MAX(source->rank, 0), .from = numbers, .count = numbers + rank, .to = numbers + 2 * rank, .weight = 1};
+    struct weld_piece piece = {.new_axes = rank - MAX(source->rank, 0),
+                               .from = numbers,
+                               .count = numbers + rank,
+                               .to = numbers + 2 * rank,
+                               .weight = 1};
     for (int i = 0, own = -piece.new_axes; i < rank; i++, own++) {
         piece.from[i] = own >= 0 && from ? from[own] : 0;
         piece.count[i] = own < 0 ? 1 : count ? count[own] : source->dims[own];
@@ -47,12 +57,14 @@ static struct weld_piece *add(struct weld_arena *arena, struct weld_output *outp
     return weld_output_piece(output, output->pieces->len - 1);
 }
 
-struct weld_piece *weld_output_add(struct weld_arena *arena, struct weld_output *output, const struct weld_origin *origin,
-                                   const hsize_t *from, const hsize_t *count, const hsize_t *to)
+struct weld_piece *weld_output_add(struct weld_arena *arena, struct weld_output *output,
+                                   const struct weld_origin *origin, const hsize_t *from,
+                                   const hsize_t *count, const hsize_t *to)
 {
     struct weld_piece *piece = add(arena, output, origin->dataset, from, count, to);
     piece->origin = origin;
-    for (int i = piece->new_axes, own = 0; origin->cut_start && i < output->dataset.rank; i++, own++) {
+    for (int i = piece->new_axes, own = 0; origin->cut_start && i < output->dataset.rank;
+         i++, own++) {
         piece->from[i] = origin->cut_start[own] + piece->from[i] * origin->cut_step[own];
         if (origin->cut_step[own] != 1 && !piece->step) {
             piece->step = weld_arena_new(arena, int64_t, output->dataset.rank);
@@ -65,7 +77,8 @@ struct weld_piece *weld_output_add(struct weld_arena *arena, struct weld_output 
 }
 
 struct weld_piece *weld_output_add_memory(struct weld_arena *arena, struct weld_output *output,
-                                          const struct weld_dataset *layout, const void *live, const hsize_t *to)
+                                          const struct weld_dataset *layout, const void *live,
+                                          const hsize_t *to)
 {
     struct weld_piece *piece = add(arena, output, layout, NULL, NULL, to);
     piece->layout = weld_arena_copy(arena, layout, sizeof *layout);
@@ -73,8 +86,9 @@ struct weld_piece *weld_output_add_memory(struct weld_arena *arena, struct weld_
     return piece;
 }
 
-struct weld_output *weld_output_from_memory(struct weld_job *job, struct weld_node *node, const struct weld_type *type,
-                                            int rank, const hsize_t *dims, const void *live)
+struct weld_output *weld_output_from_memory(struct weld_job *job, struct weld_node *node,
+                                            const struct weld_type *type, int rank,
+                                            const hsize_t *dims, const void *live)
 {
     struct weld_dataset layout;
     weld_dataset_init(&layout, type, rank, dims);
@@ -85,15 +99,18 @@ struct weld_output *weld_output_from_memory(struct weld_job *job, struct weld_no
 
 bool weld_piece_is_whole(const struct weld_piece *piece, int rank)
 {
-    return !piece->step && weld_dims_equal(rank - piece->new_axes, piece->count + piece->new_axes, weld_piece_source(piece)->dims);
+    return !piece->step && weld_dims_equal(rank - piece->new_axes, piece->count + piece->new_axes,
+                                           weld_piece_source(piece)->dims);
 }
 
 bool weld_piece_is_unchanged(const struct weld_output *output, const struct weld_piece *piece)
 {
-    return weld_piece_source(piece)->type == output->dataset.type && !weld_conversion_changes(piece->conversion);
+    return weld_piece_source(piece)->type == output->dataset.type &&
+           !weld_conversion_changes(piece->conversion);
 }
 
-const char *weld_piece_recode_reason(const struct weld_output *output, const struct weld_piece *piece)
+const char *weld_piece_recode_reason(const struct weld_output *output,
+                                     const struct weld_piece *piece)
 {
     const struct weld_dataset *source = weld_piece_source(piece), *dataset = &output->dataset;
     if (weld_combine_is_arithmetic(output->combine))
@@ -106,7 +123,8 @@ const char *weld_piece_recode_reason(const struct weld_output *output, const str
         return "values are computed";
     if (source->layout != H5D_CHUNKED || dataset->layout != H5D_CHUNKED)
         return "an input is not chunked";
-    if (!weld_pipelines_interchange(source->pipeline, dataset->pipeline) || source->chunk_options != dataset->chunk_options)
+    if (!weld_pipelines_interchange(source->pipeline, dataset->pipeline) ||
+        source->chunk_options != dataset->chunk_options)
         return "filters differ";
     if (piece->step)
         return "the slice has a step";
@@ -119,22 +137,26 @@ const char *weld_piece_recode_reason(const struct weld_output *output, const str
     return NULL;
 }
 
-bool weld_piece_chunk_for(const struct weld_output *output, const struct weld_piece *piece, const struct weld_box *cell, hsize_t *start)
+bool weld_piece_chunk_for(const struct weld_output *output, const struct weld_piece *piece,
+                          const struct weld_box *cell, hsize_t *start)
 {
     for (int i = 0, own = -piece->new_axes; i < cell->rank; i++, own++) {
-        if (cell->start[i] < piece->to[i] || cell->start[i] + cell->count[i] > piece->to[i] + piece->count[i])
+        if (cell->start[i] < piece->to[i] ||
+            cell->start[i] + cell->count[i] > piece->to[i] + piece->count[i])
             return false;
         if (own < 0)
             continue;
         start[own] = cell->start[i] - piece->to[i] + piece->from[i];
         /* What lies past the output's edge would become data if the dataset grew. */
-        if (cell->count[i] < output->dataset.chunk[i] && start[own] + cell->count[i] != weld_piece_source(piece)->dims[own])
+        if (cell->count[i] < output->dataset.chunk[i] &&
+            start[own] + cell->count[i] != weld_piece_source(piece)->dims[own])
             return false;
     }
     return true;
 }
 
-void weld_piece_source_box(const struct weld_piece *piece, const struct weld_box *box, struct weld_box *source, hsize_t *step)
+void weld_piece_source_box(const struct weld_piece *piece, const struct weld_box *box,
+                           struct weld_box *source, hsize_t *step)
 {
     source->rank = box->rank - piece->new_axes;
     for (int i = piece->new_axes, own = 0; i < box->rank; i++, own++) {
@@ -156,7 +178,8 @@ static hsize_t steps_before(const struct weld_piece *piece, int axis, hsize_t bo
     return from < border ? 0 : (from - border) / -step + 1;
 }
 
-bool weld_piece_clip_to_source(const struct weld_piece *piece, struct weld_box *box, const hsize_t *source_start, const hsize_t *source_count)
+bool weld_piece_clip_to_source(const struct weld_piece *piece, struct weld_box *box,
+                               const hsize_t *source_start, const hsize_t *source_count)
 {
     hsize_t start[WELD_MAX_RANK], count[WELD_MAX_RANK];
     for (int i = 0, own = -piece->new_axes; i < box->rank; i++, own++) {
@@ -170,15 +193,18 @@ bool weld_piece_clip_to_source(const struct weld_piece *piece, struct weld_box *
 
 char *weld_piece_name(const struct weld_output *output, const struct weld_piece *piece)
 {
-    return piece->origin ? g_strconcat(piece->origin->file->path, ": ", piece->origin->path, NULL) : g_strdup(output->path);
+    return piece->origin ? g_strconcat(piece->origin->file->path, ": ", piece->origin->path, NULL)
+                         : g_strdup(output->path);
 }
 
 uint64_t weld_piece_stored_bytes(const struct weld_piece *piece, int rank)
 {
     const struct weld_dataset *source = weld_piece_source(piece);
-    double share = (double)weld_element_count(rank, piece->count) / (double)MAX(1, weld_element_count(source->rank, source->dims));
+    double share = (double)weld_element_count(rank, piece->count) /
+                   (double)MAX(1, weld_element_count(source->rank, source->dims));
     bool held = piece->origin && source->layout != H5D_VIRTUAL;
-    return (uint64_t)MIN(share * (double)(held ? piece->origin->stored_bytes : weld_dataset_bytes(source)), 0x1p60);
+    return (uint64_t)MIN(
+        share * (double)(held ? piece->origin->stored_bytes : weld_dataset_bytes(source)), 0x1p60);
 }
 
 uint64_t weld_output_stored_bytes(const struct weld_output *output)

@@ -8,10 +8,13 @@ bool weld_origin_is_scale(const struct weld_origin *origin);
 /* A netCDF dimension without a variable: it has a length and no values. */
 bool weld_origin_is_placeholder(const struct weld_origin *origin);
 
-/* Sets the node of the scale on each axis of an origin of NODE, or NULL. A scale is its own, on axis 0. */
-void weld_origin_scales(struct weld_node *node, const struct weld_origin *origin, struct weld_node *scales[WELD_MAX_RANK]);
+/* Sets the node of the scale on each axis of an origin of NODE, or NULL. A scale is its own, on
+ * axis 0. */
+void weld_origin_scales(struct weld_node *node, const struct weld_origin *origin,
+                        struct weld_node *scales[WELD_MAX_RANK]);
 /* The scale that has netCDF's dimension ID in INPUT, as NODE sees it; or NULL. */
-struct weld_node *weld_scale_by_id(const struct weld_node *node, const struct weld_input *input, int64_t id);
+struct weld_node *weld_scale_by_id(const struct weld_node *node, const struct weld_input *input,
+                                   int64_t id);
 
 /* Whether the dataset is a scale, or is named by a `coordinates`, `bounds`, `climatology` or
  * `grid_mapping` attribute. The set, of nodes, is for the caller to unref. */
@@ -31,6 +34,7 @@ void weld_node_make_scale(struct weld_job *job, struct weld_node *node);
 bool weld_node_is_scale(const struct weld_node *node);
 
 /* Plans a netCDF dimension that has no variable. */
-void weld_node_plan_placeholder(struct weld_job *job, struct weld_node *node, hsize_t length, bool unlimited);
+void weld_node_plan_placeholder(struct weld_job *job, struct weld_node *node, hsize_t length,
+                                bool unlimited);
 
 #endif

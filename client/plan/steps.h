@@ -46,12 +46,14 @@ void weld_plan_links(struct weld_job *job);
 
 /* For one output, and not collective: replaces each piece of a virtual dataset by pieces of its
  * sources, in ARENA. A missing source is an error, unless --missing says otherwise. */
-bool weld_output_flatten(struct weld_job *job, struct weld_arena *arena, struct weld_output *output, struct weld_error *err);
+bool weld_output_flatten(struct weld_job *job, struct weld_arena *arena, struct weld_output *output,
+                         struct weld_error *err);
 
 /* For one output, and not collective: settles layout, chunks, filters and recode_reason, from
  * --chunks, --compress and the pieces. Fails if it must recode through a filter that is not
  * installed. */
-bool weld_output_choose_layout(const struct weld_options *options, struct weld_output *output, struct weld_error *err);
+bool weld_output_choose_layout(const struct weld_options *options, struct weld_output *output,
+                               struct weld_error *err);
 
 /* --append: sets job->in_place, and `extends` on the outputs, if the old output can be extended. */
 void weld_plan_extension(struct weld_job *job);

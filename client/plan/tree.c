@@ -33,7 +33,8 @@ struct weld_node *weld_node_child(const struct weld_node *parent, const char *na
     return NULL;
 }
 
-struct weld_node *weld_node_add(struct weld_job *job, struct weld_node *parent, const char *name, enum weld_node_kind kind)
+struct weld_node *weld_node_add(struct weld_job *job, struct weld_node *parent, const char *name,
+                                enum weld_node_kind kind)
 {
     struct weld_node *node = weld_node_child(parent, name);
     if (node)
@@ -42,8 +43,12 @@ struct weld_node *weld_node_add(struct weld_job *job, struct weld_node *parent, 
     char *path = weld_arena_alloc(&job->arena, above + length + 2);
     memcpy(mempcpy(mempcpy(path, parent->path, above), "/", 1), name, length);
     node = weld_arena_new(&job->arena, struct weld_node, 1);
-    *node = (struct weld_node){.name = path + above + 1, .path = path, .kind = kind, .parent = parent,
-                               .previous = parent->last_child, .utf8_name = !g_str_is_ascii(name)};
+    *node = (struct weld_node){.name = path + above + 1,
+                               .path = path,
+                               .kind = kind,
+                               .parent = parent,
+                               .previous = parent->last_child,
+                               .utf8_name = !g_str_is_ascii(name)};
     *(parent->last_child ? &parent->last_child->next : &parent->first_child) = node;
     parent->last_child = node;
     if (++parent->child_count > FEW_CHILDREN && !parent->by_name) {
@@ -56,7 +61,8 @@ struct weld_node *weld_node_add(struct weld_job *job, struct weld_node *parent, 
     return node;
 }
 
-struct weld_node *weld_node_add_groups(struct weld_job *job, struct weld_node *from, const char *path)
+struct weld_node *weld_node_add_groups(struct weld_job *job, struct weld_node *from,
+                                       const char *path)
 {
     g_autofree char *names = g_strdup(path);
     char *rest = NULL;
@@ -71,9 +77,13 @@ struct weld_node *weld_node_find(const struct weld_node *from, const char *path)
     char *rest = NULL;
     while (path[0] == '/' && from->parent)
         from = from->parent;
-    for (const char *name = strtok_r(names, "/", &rest); name && from && from->kind != WELD_NODE_UNOPENED; name = strtok_r(NULL, "/", &rest)) {
+    for (const char *name = strtok_r(names, "/", &rest);
+         name && from && from->kind != WELD_NODE_UNOPENED; name = strtok_r(NULL, "/", &rest)) {
         const struct weld_node *child = weld_node_child(from, name);
-        from = child ? child : g_str_equal(name, "..") ? from->parent : g_str_equal(name, ".") ? from : NULL;
+        from = child                     ? child
+               : g_str_equal(name, "..") ? from->parent
+               : g_str_equal(name, ".")  ? from
+                                         : NULL;
         if (from && from->same_as)
             from = weld_node_is_removed(from->same_as) ? NULL : from->same_as;
     }
@@ -103,14 +113,16 @@ struct weld_origin *weld_node_add_origin(struct weld_node *node)
 {
     static const struct weld_attributes none;
     if (node->origin_count == node->origin_room)
-        node->origins = g_renew(struct weld_origin, node->origins, node->origin_room += 1 + node->origin_room / 2);
+        node->origins = g_renew(struct weld_origin, node->origins,
+                                node->origin_room += 1 + node->origin_room / 2);
     node->origins[node->origin_count] = (struct weld_origin){.attributes = &none};
     return &node->origins[node->origin_count++];
 }
 
 static int by_input(const void *a, const void *b)
 {
-    size_t left = ((const struct weld_origin *)a)->input->index, right = ((const struct weld_origin *)b)->input->index;
+    size_t left = ((const struct weld_origin *)a)->input->index,
+           right = ((const struct weld_origin *)b)->input->index;
     return (left > right) - (left < right);
 }
 
@@ -118,15 +130,18 @@ struct weld_origin *weld_node_origin(const struct weld_node *node, const struct 
 {
     if (!node || !input || node->origin_count == 0)
         return NULL;
-    return bsearch(&(struct weld_origin){.input = (struct weld_input *)input}, node->origins, node->origin_count, sizeof *node->origins, by_input);
+    return bsearch(&(struct weld_origin){.input = (struct weld_input *)input}, node->origins,
+                   node->origin_count, sizeof *node->origins, by_input);
 }
 
-const struct weld_attribute *weld_origin_attribute(const struct weld_origin *origin, const char *name)
+const struct weld_attribute *weld_origin_attribute(const struct weld_origin *origin,
+                                                   const char *name)
 {
     return origin ? weld_attributes_find(origin->attributes, name) : NULL;
 }
 
-size_t weld_origin_integers(const struct weld_origin *origin, const char *name, int64_t *out, size_t most)
+size_t weld_origin_integers(const struct weld_origin *origin, const char *name, int64_t *out,
+                            size_t most)
 {
     return weld_attribute_numbers(weld_origin_attribute(origin, name), H5T_NATIVE_INT64, out, most);
 }
@@ -144,7 +159,8 @@ void weld_tree_follow_inputs(struct weld_job *job)
     WELD_EACH_NODE(node, job->root) {
         unsigned kept = 0, had = node->origin_count;
         WELD_EACH_ORIGIN(origin, node)
-            if (origin->input->index < job->inputs->len && weld_job_input(job, origin->input->index) == origin->input)
+            if (origin->input->index < job->inputs->len &&
+                weld_job_input(job, origin->input->index) == origin->input)
                 node->origins[kept++] = *origin;
         node->origin_count = kept;
         if (kept > 1)
@@ -154,12 +170,15 @@ void weld_tree_follow_inputs(struct weld_job *job)
     }
 }
 
-struct weld_node *weld_tree_object(struct weld_job *job, const struct weld_input *input, const struct weld_input *file,
-                                   uint64_t address, struct weld_node *add)
+struct weld_node *weld_tree_object(struct weld_job *job, const struct weld_input *input,
+                                   const struct weld_input *file, uint64_t address,
+                                   struct weld_node *add)
 {
     /* Followed links reach one file by many ways. */
-    g_autofree char *real = job->options->follow && !file->through ? realpath(file->path, NULL) : NULL;
-    g_autofree char *key = g_strdup_printf("%p %" PRIx64 " %s", (const void *)input, address, real ? real : "");
+    g_autofree char *real =
+        job->options->follow && !file->through ? realpath(file->path, NULL) : NULL;
+    g_autofree char *key =
+        g_strdup_printf("%p %" PRIx64 " %s", (const void *)input, address, real ? real : "");
     struct weld_node *node = g_hash_table_lookup(job->objects, key);
     if (!node && add)
         g_hash_table_insert(job->objects, g_steal_pointer(&key), node = add);
@@ -189,7 +208,8 @@ void weld_node_drop_attribute(struct weld_job *job, struct weld_node *node, cons
     weld_node_set_attribute(node, dropped);
 }
 
-void weld_node_set_integers(struct weld_job *job, struct weld_node *node, const char *name, const int64_t *values)
+void weld_node_set_integers(struct weld_job *job, struct weld_node *node, const char *name,
+                            const int64_t *values)
 {
     const struct weld_attribute *old = NULL;
     WELD_EACH_ORIGIN(origin, node)
@@ -198,8 +218,13 @@ void weld_node_set_integers(struct weld_job *job, struct weld_node *node, const 
     if (!old || !weld_type_is_number(old->type))
         return;
     values = values ? values : weld_arena_new(&job->arena, int64_t, weld_attribute_count(old));
-    const struct weld_attribute *same_type = weld_attribute_from_numbers(&job->arena, name, old->type, old->rank, old->dims, H5T_NATIVE_INT64, values);
-    weld_node_set_attribute(node, same_type ? same_type : weld_attribute_from_live(&job->arena, name, weld_type_known(H5T_NATIVE_INT64), old->rank, old->dims, values));
+    const struct weld_attribute *same_type = weld_attribute_from_numbers(
+        &job->arena, name, old->type, old->rank, old->dims, H5T_NATIVE_INT64, values);
+    weld_node_set_attribute(node, same_type
+                                      ? same_type
+                                      : weld_attribute_from_live(&job->arena, name,
+                                                                 weld_type_known(H5T_NATIVE_INT64),
+                                                                 old->rank, old->dims, values));
 }
 
 bool weld_glob_covers(const char *glob, const char *path)

@@ -36,7 +36,9 @@ bool weld_history_tells_all(const struct weld_history *history);
 void weld_history_fini(struct weld_history *history);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(weld_history, weld_history_fini)
 
-/* Stores COUNT records in the output. EARLIER is the link to those that it already holds, or NULL. */
-bool weld_history_store(struct weld_sink *sink, const char *earlier, const struct weld_record *records, size_t count, struct weld_error *err);
+/* Stores COUNT records in the output. EARLIER is the link to those that it already holds, or NULL.
+ */
+bool weld_history_store(struct weld_sink *sink, const char *earlier,
+                        const struct weld_record *records, size_t count, struct weld_error *err);
 
 #endif

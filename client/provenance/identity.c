@@ -14,7 +14,8 @@ static bool hash_sample(int fd, struct weld_identity *identity, char *buffer)
     uint64_t span = identity->size_bytes - MIN(identity->size_bytes, SAMPLE_BYTES);
     identity->sample = identity->size_bytes;
     for (int i = 0; i < (span ? SAMPLES : 1); i++) {
-        ssize_t size = weld_read_at(fd, buffer, SAMPLE_BYTES, i == SAMPLES - 1 ? span : span / (SAMPLES - 1) * i);
+        ssize_t size = weld_read_at(fd, buffer, SAMPLE_BYTES,
+                                    i == SAMPLES - 1 ? span : span / (SAMPLES - 1) * i);
         if (size < 0)
             return false;
         identity->sample = XXH3_64bits_withSeed(buffer, size, identity->sample);
@@ -36,12 +37,18 @@ static bool hash_whole(int fd, struct weld_identity *identity, char *buffer)
     return size == 0;
 }
 
-bool weld_identify(const struct weld_input *input, bool whole, struct weld_identity *identity, struct weld_arena *arena, struct weld_error *err)
+bool weld_identify(const struct weld_input *input, bool whole, struct weld_identity *identity,
+                   struct weld_arena *arena, struct weld_error *err)
 {
     g_autofree char *name = realpath(input->path, NULL), *buffer = g_malloc(READ_BYTES);
-    *identity = (struct weld_identity){weld_arena_text(arena, name ? name : input->path), input->size_bytes, input->modified_ns, 0, {0}};
+    *identity = (struct weld_identity){weld_arena_text(arena, name ? name : input->path),
+                                       input->size_bytes,
+                                       input->modified_ns,
+                                       0,
+                                       {0}};
     weld_fd fd = open(input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0 || !hash_sample(fd, identity, buffer) || ((whole || input->size_bytes <= ALWAYS_WHOLE_BYTES) && !hash_whole(fd, identity, buffer)))
+    if (fd < 0 || !hash_sample(fd, identity, buffer) ||
+        ((whole || input->size_bytes <= ALWAYS_WHOLE_BYTES) && !hash_whole(fd, identity, buffer)))
         return weld_fail_errno(err, "%s: read", input->path);
     return weld_input_is_unchanged(input, err);
 }
@@ -50,11 +57,13 @@ bool weld_input_is_unchanged(const struct weld_input *input, struct weld_error *
 {
     struct stat about;
     return (stat(input->path, &about) == 0 && (uint64_t)about.st_size == input->size_bytes &&
-            about.st_mtim.tv_sec * UINT64_C(1000000000) + about.st_mtim.tv_nsec == input->modified_ns) ||
+            about.st_mtim.tv_sec * UINT64_C(1000000000) + about.st_mtim.tv_nsec ==
+                input->modified_ns) ||
            weld_fail(err, "%s: it changed while the job ran", input->path);
 }
 
-enum weld_likeness weld_contents_compare(const struct weld_identity *a, const struct weld_identity *b)
+enum weld_likeness weld_contents_compare(const struct weld_identity *a,
+                                         const struct weld_identity *b)
 {
     if (a->size_bytes != b->size_bytes || a->sample != b->sample)
         return WELD_DIFFERENT;
@@ -66,13 +75,17 @@ enum weld_likeness weld_contents_compare(const struct weld_identity *a, const st
 void weld_put_identity(GString *out, const struct weld_identity *identity)
 {
     weld_put_text(out, identity->name);
-    weld_put_uints(out, (hsize_t[]){identity->size_bytes, identity->modified_ns, identity->sample, identity->hash[0], identity->hash[1]}, 5);
+    weld_put_uints(out,
+                   (hsize_t[]){identity->size_bytes, identity->modified_ns, identity->sample,
+                               identity->hash[0], identity->hash[1]},
+                   5);
 }
 
 void weld_get_identity(struct weld_cursor *in, struct weld_identity *identity)
 {
     identity->name = weld_get_text(in);
-    uint64_t *numbers[] = {&identity->size_bytes, &identity->modified_ns, &identity->sample, &identity->hash[0], &identity->hash[1]};
+    uint64_t *numbers[] = {&identity->size_bytes, &identity->modified_ns, &identity->sample,
+                           &identity->hash[0], &identity->hash[1]};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         *numbers[i] = weld_get_uint(in);
 }

@@ -12,12 +12,14 @@ struct weld_identity {
 };
 
 /* Reads all of a small file, and with WHOLE of any. Fails if it has changed since it was listed. */
-bool weld_identify(const struct weld_input *input, bool whole, struct weld_identity *identity, struct weld_arena *arena, struct weld_error *err);
+bool weld_identify(const struct weld_input *input, bool whole, struct weld_identity *identity,
+                   struct weld_arena *arena, struct weld_error *err);
 
 bool weld_input_is_unchanged(const struct weld_input *input, struct weld_error *err);
 
 enum weld_likeness { WELD_DIFFERENT, WELD_PERHAPS_SAME, WELD_SAME };
-enum weld_likeness weld_contents_compare(const struct weld_identity *a, const struct weld_identity *b);
+enum weld_likeness weld_contents_compare(const struct weld_identity *a,
+                                         const struct weld_identity *b);
 
 void weld_put_identity(GString *out, const struct weld_identity *identity);
 /* The name points into IN's bytes. */

@@ -1,4 +1,5 @@
-/* A job's provenance: which inputs the output already holds, and what this job adds to the record. */
+/* A job's provenance: which inputs the output already holds, and what this job adds to the record.
+ */
 #include "client/provenance/provenance.h"
 #include "client/provenance/history.h"
 #include "proto/base/activity.h"
@@ -37,15 +38,20 @@ static bool identify_one(void *context, size_t task, struct weld_error *err)
 static bool identify(struct weld_job *job, bool for_all, struct weld_error *err)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    struct census census = {job, for_all || job->options->append || job->options->job == WELD_SUM, for_all && job->options->missing == WELD_MISSING_SKIP, out};
+    struct census census = {job, for_all || job->options->append || job->options->job == WELD_SUM,
+                            for_all && job->options->missing == WELD_MISSING_SKIP, out};
     weld_activity_on(NULL);
     if (!weld_team_run(job->team, job->inputs->len, identify_one, &census, err))
         return false;
-    g_autoptr(GPtrArray) posts = (for_all ? weld_team_share : weld_team_gather)(job->team, weld_bytes_of(out), err);
+    g_autoptr(GPtrArray) posts =
+        (for_all ? weld_team_share : weld_team_gather)(job->team, weld_bytes_of(out), err);
     for (guint i = 0; posts && i < posts->len; i++)
-        for (struct weld_cursor in = weld_cursor_on(weld_bytes_kept(&job->arena, weld_bytes_in(posts->pdata[i]))); weld_cursor_more(&in);) {
+        for (struct weld_cursor in =
+                 weld_cursor_on(weld_bytes_kept(&job->arena, weld_bytes_in(posts->pdata[i])));
+             weld_cursor_more(&in);) {
             struct weld_input *input = weld_job_input(job, weld_get_uint(&in));
-            weld_get_identity(&in, input->identity = weld_arena_new(&job->arena, struct weld_identity, 1));
+            weld_get_identity(&in, input->identity =
+                                       weld_arena_new(&job->arena, struct weld_identity, 1));
         }
     return posts != NULL;
 }
@@ -65,7 +71,8 @@ static const char *describe_selection(struct weld_job *job)
         for (guint k = 0; k < lists[i]->len; k++)
             g_string_append_printf(text, "%s %s;", names[i], (char *)lists[i]->pdata[k]);
     for (guint i = 0; i < options->slices->len; i++)
-        g_string_append_printf(text, "slice %s;", g_array_index(options->slices, struct weld_slice, i).text);
+        g_string_append_printf(text, "slice %s;",
+                               g_array_index(options->slices, struct weld_slice, i).text);
     return weld_arena_text(&job->arena, text->str);
 }
 
@@ -88,41 +95,55 @@ static void hold(GHashTable *table, const void *key, struct holding holding)
 
 static bool is_like_this_job(const struct weld_job *job, const struct weld_record *record)
 {
-    return g_str_equal(record->job, weld_job_names[job->options->job]) && g_str_equal(record->selection, job->provenance->selection);
+    return g_str_equal(record->job, weld_job_names[job->options->job]) &&
+           g_str_equal(record->selection, job->provenance->selection);
 }
 
 /* Sets *HELD if the input is to be skipped. */
-static bool admit_one(struct weld_job *job, const struct holdings *holdings, const struct weld_input *input, bool *held, struct weld_error *err)
+static bool admit_one(struct weld_job *job, const struct holdings *holdings,
+                      const struct weld_input *input, bool *held, struct weld_error *err)
 {
-    const GArray *named = g_hash_table_lookup(holdings->by_name, input->identity->name), *alike = g_hash_table_lookup(holdings->by_sample, &input->identity->sample);
+    const GArray *named = g_hash_table_lookup(holdings->by_name, input->identity->name),
+                 *alike = g_hash_table_lookup(holdings->by_sample, &input->identity->sample);
     bool name_is_known = false;
     for (guint i = 0; named && i < named->len; i++) {
         const struct holding *holding = &g_array_index(named, struct holding, i);
         name_is_known |= is_like_this_job(job, holding->record);
-        if ((*held = is_like_this_job(job, holding->record) && weld_contents_compare(holding->identity, input->identity) == WELD_SAME))
+        if ((*held = is_like_this_job(job, holding->record) &&
+                     weld_contents_compare(holding->identity, input->identity) == WELD_SAME))
             return true;
     }
     if (job->options->allow_repeats)
         return true;
     if (name_is_known && (job->options->job == WELD_CONCAT || job->options->job == WELD_STACK))
-        return weld_fail(err, "%s: %s holds a file of this name, which has changed since; to add it as well, use --allow-repeats", input->path, job->options->output);
+        return weld_fail(err,
+                         "%s: %s holds a file of this name, which has changed since; to add it as "
+                         "well, use --allow-repeats",
+                         input->path, job->options->output);
     for (guint i = 0; alike && i < alike->len; i++) {
         const struct holding *holding = &g_array_index(alike, struct holding, i);
-        if (is_like_this_job(job, holding->record) && !g_str_equal(holding->identity->name, input->identity->name) &&
+        if (is_like_this_job(job, holding->record) &&
+            !g_str_equal(holding->identity->name, input->identity->name) &&
             weld_contents_compare(holding->identity, input->identity) != WELD_DIFFERENT)
-            return weld_fail(err, "%s: %s holds this content already, from %s; to add it again, use --allow-repeats", input->path, job->options->output, holding->identity->name);
+            return weld_fail(
+                err,
+                "%s: %s holds this content already, from %s; to add it again, use --allow-repeats",
+                input->path, job->options->output, holding->identity->name);
     }
     return true;
 }
 
 static bool admit_all(struct weld_job *job, struct weld_error *err)
 {
-    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
-    g_autoptr(GHashTable) by_sample = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) by_name =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) by_sample =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)g_array_unref);
     const GArray *records = job->provenance->history.records;
     for (guint i = 0; i < records->len; i++) {
         const struct weld_record *record = &g_array_index(records, struct weld_record, i);
-        for (const struct weld_identity *identity = record->inputs; identity < record->inputs + record->input_count; identity++) {
+        for (const struct weld_identity *identity = record->inputs;
+             identity < record->inputs + record->input_count; identity++) {
             hold(by_name, identity->name, (struct holding){record, identity});
             hold(by_sample, &identity->sample, (struct holding){record, identity});
         }
@@ -147,11 +168,14 @@ static bool came_from_the_inputs(const struct weld_job *job)
 {
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < job->inputs->len; i++)
-        g_hash_table_insert(listed, (char *)weld_job_input(job, i)->identity->name, weld_job_input(job, i)->identity);
+        g_hash_table_insert(listed, (char *)weld_job_input(job, i)->identity->name,
+                            weld_job_input(job, i)->identity);
     const GArray *records = job->provenance->history.records;
     for (guint i = 0; i < records->len; i++)
         for (size_t k = 0; k < g_array_index(records, struct weld_record, i).input_count; k++) {
-            const struct weld_identity *held = &g_array_index(records, struct weld_record, i).inputs[k], *now = g_hash_table_lookup(listed, held->name);
+            const struct weld_identity *held =
+                                           &g_array_index(records, struct weld_record, i).inputs[k],
+                                       *now = g_hash_table_lookup(listed, held->name);
             if (!now || weld_contents_compare(held, now) == WELD_DIFFERENT)
                 return false;
         }
@@ -172,7 +196,9 @@ bool weld_provenance_admit(struct weld_job *job, struct weld_error *err)
     if (!weld_history_load(&provenance->history, file, err)) {
         g_autofree char *cause = g_strdup(err->message);
         if (options->append && !options->allow_repeats)
-            return weld_fail(err, "%s: %s, so inputs that it holds cannot be told; use --allow-repeats", options->output, cause);
+            return weld_fail(err,
+                             "%s: %s, so inputs that it holds cannot be told; use --allow-repeats",
+                             options->output, cause);
         provenance->history.link = NULL;
         g_array_set_size(provenance->history.records, 0);
     }
@@ -181,7 +207,10 @@ bool weld_provenance_admit(struct weld_job *job, struct weld_error *err)
     if (options->append)
         return admit_all(job, err);
     return came_from_the_inputs(job) ||
-           weld_fail(err, "%s: the output is among the inputs, and holds data that the others do not; to add to it, use --append", options->output);
+           weld_fail(err,
+                     "%s: the output is among the inputs, and holds data that the others do not; "
+                     "to add to it, use --append",
+                     options->output);
 }
 
 bool weld_provenance_tells_all(const struct weld_job *job)
@@ -198,15 +227,19 @@ size_t weld_provenance_input_count(const struct weld_job *job)
     return count;
 }
 
-void weld_provenance_set_aside(struct weld_job *job, const struct weld_input *input, const char *path, const struct weld_attribute *attribute)
+void weld_provenance_set_aside(struct weld_job *job, const struct weld_input *input,
+                               const char *path, const struct weld_attribute *attribute)
 {
     if (job->team->rank == 0 && input != job->old_output)
-        g_array_append_vals(job->provenance->asides, &(struct weld_aside){input->index - (job->old_output != NULL), path, *attribute}, 1);
+        g_array_append_vals(
+            job->provenance->asides,
+            &(struct weld_aside){input->index - (job->old_output != NULL), path, *attribute}, 1);
 }
 
 void weld_provenance_keep_user_block(struct weld_job *job, const struct weld_input *input)
 {
-    weld_provenance_set_aside(job, input, NULL, &(struct weld_attribute){.value = input->user_block});
+    weld_provenance_set_aside(job, input, NULL,
+                              &(struct weld_attribute){.value = input->user_block});
 }
 
 bool weld_provenance_store(struct weld_job *job, struct weld_error *err)
@@ -214,12 +247,23 @@ bool weld_provenance_store(struct weld_job *job, struct weld_error *err)
     struct weld_provenance *provenance = job->provenance;
     const GArray *earlier = job->old_output ? provenance->history.records : NULL;
     guint first = job->old_output != NULL;
-    struct weld_record record = {weld_job_names[job->options->job], job->options->command, provenance->selection, H5WELD_VERSION, time(NULL),
-                                 earlier && earlier->len == 0, job->inputs->len - first, provenance->asides->len,
-                                 weld_arena_new(&job->arena, struct weld_identity, job->inputs->len), (struct weld_aside *)provenance->asides->data};
+    struct weld_record record = {
+        weld_job_names[job->options->job],
+        job->options->command,
+        provenance->selection,
+        H5WELD_VERSION,
+        time(NULL),
+        earlier && earlier->len == 0,
+        job->inputs->len - first,
+        provenance->asides->len,
+        weld_arena_new(&job->arena, struct weld_identity, job->inputs->len),
+        (struct weld_aside *)provenance->asides->data};
     for (guint i = first; i < job->inputs->len; i++)
         record.inputs[i - first] = *weld_job_input(job, i)->identity;
-    g_autoptr(GArray) records = earlier && !job->in_place ? g_array_copy((GArray *)earlier) : g_array_new(false, false, sizeof record);
+    g_autoptr(GArray) records = earlier && !job->in_place
+                                    ? g_array_copy((GArray *)earlier)
+                                    : g_array_new(false, false, sizeof record);
     g_array_append_val(records, record);
-    return weld_history_store(job->sink, job->in_place ? provenance->history.link : NULL, (struct weld_record *)records->data, records->len, err);
+    return weld_history_store(job->sink, job->in_place ? provenance->history.link : NULL,
+                              (struct weld_record *)records->data, records->len, err);
 }

@@ -17,7 +17,8 @@ bool weld_provenance_admit(struct weld_job *job, struct weld_error *err);
  * and fails if one has changed since it was listed. */
 bool weld_provenance_identify(struct weld_job *job, struct weld_error *err);
 
-/* Keeps a value that the output does not show. Call it on every reader; it is borrowed for the job. */
+/* Keeps a value that the output does not show. Call it on every reader; it is borrowed for the job.
+ */
 void weld_provenance_set_aside(struct weld_job *job, const struct weld_input *input,
                                const char *path, const struct weld_attribute *attribute);
 void weld_provenance_keep_user_block(struct weld_job *job, const struct weld_input *input);

@@ -15,19 +15,22 @@ static bool fetch_one(void *context, size_t task, struct weld_error *err)
     const struct weld_origin *origin = fetch->origins->pdata[task];
     const struct weld_dataset *dataset = origin->dataset;
     if (weld_dataset_bytes(dataset) > WELD_MAX_ATTRIBUTE_BYTES)
-        return weld_fail(err, "%s: %s: a coordinate or key is over the limit of 1 GiB", origin->file->path, origin->path);
+        return weld_fail(err, "%s: %s: a coordinate or key is over the limit of 1 GiB",
+                         origin->file->path, origin->path);
     g_auto(weld_arena) arena = {0};
     void *live = weld_arena_alloc(&arena, weld_dataset_bytes(dataset));
     if (!weld_assembler_read(fetch->assembler, origin, live, &arena, err))
         return false;
     weld_put_uint(fetch->out, task);
-    weld_put_bytes(fetch->out, weld_values_kept(&arena, dataset->type, live, weld_element_count(dataset->rank, dataset->dims)));
+    weld_put_bytes(fetch->out, weld_values_kept(&arena, dataset->type, live,
+                                                weld_element_count(dataset->rank, dataset->dims)));
     return true;
 }
 
 static gint by_input(gconstpointer a, gconstpointer b)
 {
-    size_t left = (*(struct weld_origin *const *)a)->input->index, right = (*(struct weld_origin *const *)b)->input->index;
+    size_t left = (*(struct weld_origin *const *)a)->input->index,
+           right = (*(struct weld_origin *const *)b)->input->index;
     return (left > right) - (left < right);
 }
 
@@ -48,7 +51,8 @@ bool weld_fetch(struct weld_job *job, const GPtrArray *nodes, struct weld_error 
     weld_activity_on(NULL);
     g_autoptr(GPtrArray) posts = ok ? weld_team_share(job->team, weld_bytes_of(out), err) : NULL;
     for (guint i = 0; posts && i < posts->len; i++)
-        for (struct weld_cursor in = weld_cursor_on(weld_bytes_in(posts->pdata[i])); weld_cursor_more(&in);) {
+        for (struct weld_cursor in = weld_cursor_on(weld_bytes_in(posts->pdata[i]));
+             weld_cursor_more(&in);) {
             struct weld_origin *origin = origins->pdata[weld_get_uint(&in)];
             origin->value = weld_bytes_kept(&job->arena, weld_get_bytes(&in));
         }
@@ -64,6 +68,9 @@ bool weld_fetch_node(struct weld_job *job, struct weld_node *node, struct weld_e
 
 struct weld_attribute weld_fetched(const struct weld_origin *origin)
 {
-    return (struct weld_attribute){.name = origin->path, .type = origin->dataset->type, .rank = origin->dataset->rank,
-                                   .dims = origin->dataset->dims, .value = origin->value};
+    return (struct weld_attribute){.name = origin->path,
+                                   .type = origin->dataset->type,
+                                   .rank = origin->dataset->rank,
+                                   .dims = origin->dataset->dims,
+                                   .value = origin->value};
 }

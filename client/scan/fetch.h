@@ -4,8 +4,9 @@
 
 #include "client/plan/tree.h"
 
-/* Collective. Sets `value` of each origin of NODES, which are datasets, to the encoded values of its
- * `dataset`, unless it has them. Ask for all that is needed at once: each call opens the files. */
+/* Collective. Sets `value` of each origin of NODES, which are datasets, to the encoded values of
+ * its `dataset`, unless it has them. Ask for all that is needed at once: each call opens the files.
+ */
 bool weld_fetch(struct weld_job *job, const GPtrArray *nodes, struct weld_error *err);
 bool weld_fetch_node(struct weld_job *job, struct weld_node *node, struct weld_error *err);
 

@@ -12,10 +12,12 @@ static void *decode_attributes(struct weld_arena *arena, struct weld_cursor *in)
         hsize_t dims[WELD_MAX_RANK];
         if (!weld_get_attribute(in, &attribute, dims, &err))
             g_error("%s", err.message);
-        attribute.dims = attribute.rank > 0 ? weld_arena_copy(arena, dims, attribute.rank * sizeof *dims) : NULL;
+        attribute.dims =
+            attribute.rank > 0 ? weld_arena_copy(arena, dims, attribute.rank * sizeof *dims) : NULL;
         g_array_append_val(items, attribute);
     }
-    struct weld_attributes list = {items->len, weld_arena_copy(arena, items->data, items->len * sizeof *list.items)};
+    struct weld_attributes list = {
+        items->len, weld_arena_copy(arena, items->data, items->len * sizeof *list.items)};
     return weld_arena_copy(arena, &list, sizeof list);
 }
 
@@ -33,18 +35,22 @@ static const void *get_blob(struct weld_records *records, enum blob_kind kind)
         struct weld_cursor in = weld_cursor_on(bytes);
         if (kind == ATTRIBUTES)
             value = decode_attributes(arena, &in);
-        else if (!weld_get_dataset(&in, value = weld_arena_new(arena, struct weld_dataset, 1), &err))
+        else if (!weld_get_dataset(&in, value = weld_arena_new(arena, struct weld_dataset, 1),
+                                   &err))
             g_error("%s", err.message);
-        g_hash_table_insert(records->known[kind], weld_arena_copy(arena, &bytes, sizeof bytes), value);
+        g_hash_table_insert(records->known[kind], weld_arena_copy(arena, &bytes, sizeof bytes),
+                            value);
     }
     g_ptr_array_add(records->blobs, value);
     return value;
 }
 
-static void enter_object(struct weld_records *records, struct weld_node *node, struct weld_origin *origin);
+static void enter_object(struct weld_records *records, struct weld_node *node,
+                         struct weld_origin *origin);
 
 /* NODE is NULL where the records are only passed over. */
-static void enter_links(struct weld_records *records, struct weld_node *node, const struct weld_origin *group)
+static void enter_links(struct weld_records *records, struct weld_node *node,
+                        const struct weld_origin *group)
 {
     struct weld_job *job = records->job;
     struct weld_cursor *in = &records->in;
@@ -57,8 +63,11 @@ static void enter_links(struct weld_records *records, struct weld_node *node, co
         origin->link_class = weld_get_uint(in);
         if (child) {
             child->utf8_name = child->origin_count == 1 ? utf8_name : child->utf8_name;
-            origin->path = g_str_equal(group->path, node->path) ? child->path
-                           : weld_arena_printf(&job->arena, "%s/%s", g_str_equal(group->path, "/") ? "" : group->path, name);
+            origin->path =
+                g_str_equal(group->path, node->path)
+                    ? child->path
+                    : weld_arena_printf(&job->arena, "%s/%s",
+                                        g_str_equal(group->path, "/") ? "" : group->path, name);
         }
         if (origin->link_class != H5L_TYPE_HARD) {
             origin->kind = WELD_NODE_LINK;
@@ -72,7 +81,8 @@ static void enter_links(struct weld_records *records, struct weld_node *node, co
     }
 }
 
-static void enter_object(struct weld_records *records, struct weld_node *node, struct weld_origin *origin)
+static void enter_object(struct weld_records *records, struct weld_node *node,
+                         struct weld_origin *origin)
 {
     struct weld_job *job = records->job;
     struct weld_cursor *in = &records->in;
@@ -83,7 +93,10 @@ static void enter_object(struct weld_records *records, struct weld_node *node, s
     const char *comment = weld_get_text_or_null(in);
     origin->comment = comment ? weld_arena_text(&job->arena, comment) : NULL;
     origin->attributes = get_blob(records, ATTRIBUTES);
-    struct weld_node *first = node && (many_names || job->options->follow) ? weld_tree_object(job, origin->input, origin->file, origin->address, node) : node;
+    struct weld_node *first =
+        node && (many_names || job->options->follow)
+            ? weld_tree_object(job, origin->input, origin->file, origin->address, node)
+            : node;
     if (node && node->kind == WELD_NODE_UNOPENED)
         node->kind = origin->kind;
     if (origin->kind == WELD_NODE_GROUP) {
@@ -104,7 +117,8 @@ static void enter_object(struct weld_records *records, struct weld_node *node, s
     }
 }
 
-const char *weld_records_enter(struct weld_records *records, struct weld_node *node, size_t index, enum weld_depth depth)
+const char *weld_records_enter(struct weld_records *records, struct weld_node *node, size_t index,
+                               enum weld_depth depth)
 {
     struct weld_origin *origin = &node->origins[index];
     const char *failure = weld_get_text_or_null(&records->in);

@@ -13,6 +13,7 @@ struct weld_records {
 };
 
 /* Reads what weld_survey wrote for origin INDEX of NODE. Returns the failure's text, or NULL. */
-const char *weld_records_enter(struct weld_records *records, struct weld_node *node, size_t index, enum weld_depth depth);
+const char *weld_records_enter(struct weld_records *records, struct weld_node *node, size_t index,
+                               enum weld_depth depth);
 
 #endif

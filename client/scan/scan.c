@@ -32,8 +32,9 @@ static struct weld_origin *origin_of(const struct request *request)
 static bool needs_everything(const struct weld_job *job)
 {
     const struct weld_options *options = job->options;
-    bool deep = options->job != WELD_MERGE || options->follow || options->include->len || options->exclude->len ||
-                options->slices->len || options->fields->len || options->fills->len || options->dry_run || options->verify ||
+    bool deep = options->job != WELD_MERGE || options->follow || options->include->len ||
+                options->exclude->len || options->slices->len || options->fields->len ||
+                options->fills->len || options->dry_run || options->verify ||
                 options->verify_only || weld_options_sort_path(options) ||
                 /* Dimension ids must be unique in the whole output. */
                 (job->netcdf && (job->inputs->len > 1 || options->link));
@@ -49,7 +50,9 @@ static void choose_split_inputs(struct weld_job *job)
     uint64_t total_bytes = job->team->counters.bytes_total;
     for (guint i = 0; job->team->size > 1 && !job->options->link && i < job->inputs->len; i++) {
         struct weld_input *input = weld_job_input(job, i);
-        input->split = input != job->old_output && input->size_bytes >= MAX(SMALLEST_SPLIT_BYTES, total_bytes / (4 * job->team->size));
+        input->split =
+            input != job->old_output &&
+            input->size_bytes >= MAX(SMALLEST_SPLIT_BYTES, total_bytes / (4 * job->team->size));
     }
 }
 
@@ -60,14 +63,22 @@ static void follow(struct weld_job *job, struct weld_node *node, struct weld_ori
     char *path = weld_arena_printf(&job->arena, "%s%s", given[0] == '/' ? "" : "/", given);
     /* If the object keeps its path, so may its neighbours, to which it can refer. */
     bool keeps_path = g_str_has_suffix(node->path, path);
-    g_autofree char *nest = g_strndup(node->path, strlen(node->path) - (keeps_path ? strlen(path) : 0));
-    const struct weld_input *file = weld_files_linked(job->files, origin->file, name, nest, keeps_path ? NULL : path);
+    g_autofree char *nest =
+        g_strndup(node->path, strlen(node->path) - (keeps_path ? strlen(path) : 0));
+    const struct weld_input *file =
+        weld_files_linked(job->files, origin->file, name, nest, keeps_path ? NULL : path);
     if (file) {
-        *origin = (struct weld_origin){.input = origin->input, .file = file, .path = path, .attributes = origin->attributes, .link_class = H5L_TYPE_EXTERNAL};
+        *origin = (struct weld_origin){.input = origin->input,
+                                       .file = file,
+                                       .path = path,
+                                       .attributes = origin->attributes,
+                                       .link_class = H5L_TYPE_EXTERNAL};
         return;
     }
     if (job->options->missing == WELD_MISSING_REFUSE)
-        weld_conflict(job, "%s: %s: its link's file %s is missing; use --missing skip to go on without it", origin->file->path, origin->path, name);
+        weld_conflict(
+            job, "%s: %s: its link's file %s is missing; use --missing skip to go on without it",
+            origin->file->path, origin->path, name);
     weld_note(job, "skipped %s: %s, as %s is missing", origin->file->path, origin->path, name);
     origin->input = NULL;
 }
@@ -87,7 +98,8 @@ static gint by_input(gconstpointer a, gconstpointer b)
 {
     const struct request *left = a, *right = b;
     size_t first = origin_of(left)->input->index, second = origin_of(right)->input->index;
-    return first != second ? (first < second ? -1 : 1) : (left->serial > right->serial) - (left->serial < right->serial);
+    return first != second ? (first < second ? -1 : 1)
+                           : (left->serial > right->serial) - (left->serial < right->serial);
 }
 
 /* Sets *SPLITTABLE to the number of objects that are open to splitting. */
@@ -99,21 +111,27 @@ static void collect(struct scan *scan, bool splits, size_t *splittable)
     *splittable = 0;
     WELD_EACH_NODE(node, job->root) {
         WELD_EACH_ORIGIN(origin, node)
-            if (job->options->follow && origin->kind == WELD_NODE_LINK && origin->link_class == H5L_TYPE_EXTERNAL && origin->input != job->old_output)
+            if (job->options->follow && origin->kind == WELD_NODE_LINK &&
+                origin->link_class == H5L_TYPE_EXTERNAL && origin->input != job->old_output)
                 follow(job, node, origin);
         drop_abandoned_origins(job, node);
         WELD_EACH_ORIGIN(origin, node) {
             if (origin->kind != WELD_NODE_UNOPENED)
                 continue;
-            bool shared = node->origin_count > 1 || node->first_child || !node->parent, cuts = splits && origin->input->split;
-            bool unwanted = selects && !node->wanted && origin->address && origin->input != job->old_output;
+            bool shared = node->origin_count > 1 || node->first_child || !node->parent,
+                 cuts = splits && origin->input->split;
+            bool unwanted =
+                selects && !node->wanted && origin->address && origin->input != job->old_output;
             *splittable += origin->input->split;
-            struct request request = {node, origin - node->origins, scan->requests->len, deep && !cuts ? WELD_DEEP : WELD_SHALLOW};
+            struct request request = {node, origin - node->origins, scan->requests->len,
+                                      deep && !cuts ? WELD_DEEP : WELD_SHALLOW};
             if (!deep && !shared && !cuts)
                 request.depth = WELD_PEEK;
             if (unwanted || (request.depth == WELD_PEEK && scan->round > 0))
                 continue;
-            if (origin->address && origin->input->entangled && (origin->same_as = weld_tree_object(job, origin->input, origin->file, origin->address, NULL)))
+            if (origin->address && origin->input->entangled &&
+                (origin->same_as =
+                     weld_tree_object(job, origin->input, origin->file, origin->address, NULL)))
                 origin->kind = WELD_NODE_HARD_LINK;
             else
                 g_array_append_val(scan->requests, request);
@@ -135,8 +153,11 @@ static void give_up_on(struct scan *scan, struct weld_origin *origin, const char
 {
     struct weld_job *job = scan->job;
     bool followed = origin->link_class == H5L_TYPE_EXTERNAL;
-    if (origin->input == job->old_output || (followed ? job->options->missing == WELD_MISSING_REFUSE : job->options->missing != WELD_MISSING_SKIP))
-        weld_conflict(job, "%s%s", failure, origin->input == job->old_output ? "" : "; use --missing skip to go on without it");
+    if (origin->input == job->old_output || (followed ? job->options->missing == WELD_MISSING_REFUSE
+                                                      : job->options->missing != WELD_MISSING_SKIP))
+        weld_conflict(
+            job, "%s%s", failure,
+            origin->input == job->old_output ? "" : "; use --missing skip to go on without it");
     else
         weld_note(job, "skipped %s", failure);
     if (!followed)
@@ -148,7 +169,8 @@ static bool run_round(struct scan *scan, struct weld_error *err)
 {
     struct weld_job *job = scan->job;
     g_autoptr(GString) out = g_string_new(NULL);
-    g_autoptr(GHashTable) blobs = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    g_autoptr(GHashTable) blobs =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     scan->survey = (struct weld_survey){job, out, blobs};
     if (!weld_team_run(job->team, scan->requests->len, survey_one, scan, err))
         return false;
@@ -160,17 +182,22 @@ static bool run_round(struct scan *scan, struct weld_error *err)
     g_autofree struct weld_records *readers = g_new(struct weld_records, posts->len);
     g_autofree size_t *next = g_new(size_t, posts->len);
     for (guint i = 0; i < posts->len; i++) {
-        readers[i] = (struct weld_records){job, weld_cursor_on(weld_bytes_in(posts->pdata[i])), g_ptr_array_new(), {scan->known[0], scan->known[1]}};
+        readers[i] = (struct weld_records){job,
+                                           weld_cursor_on(weld_bytes_in(posts->pdata[i])),
+                                           g_ptr_array_new(),
+                                           {scan->known[0], scan->known[1]}};
         next[i] = weld_cursor_more(&readers[i].in) ? weld_get_uint(&readers[i].in) : SIZE_MAX;
     }
     for (size_t task = 0, reader = 0; task < scan->requests->len; task++) {
         const struct request *request = &g_array_index(scan->requests, struct request, task);
         while (next[reader] != task)
             reader = (reader + 1) % posts->len;
-        const char *failure = weld_records_enter(&readers[reader], request->node, request->index, request->depth);
+        const char *failure =
+            weld_records_enter(&readers[reader], request->node, request->index, request->depth);
         if (failure)
             give_up_on(scan, origin_of(request), failure);
-        next[reader] = weld_cursor_more(&readers[reader].in) ? weld_get_uint(&readers[reader].in) : SIZE_MAX;
+        next[reader] =
+            weld_cursor_more(&readers[reader].in) ? weld_get_uint(&readers[reader].in) : SIZE_MAX;
     }
     for (guint i = 0; i < posts->len; i++)
         g_ptr_array_unref(readers[i].blobs);
@@ -200,7 +227,8 @@ static bool run_rounds(struct scan *scan, struct weld_error *err)
         if (job->options->include->len)
             weld_select_mark(job);
         collect(scan, false, &splittable);
-        if (splittable > 0 && splittable < (size_t)TASKS_PER_READER * job->team->size && scan->round < SPLITTING_ROUNDS)
+        if (splittable > 0 && splittable < (size_t)TASKS_PER_READER * job->team->size &&
+            scan->round < SPLITTING_ROUNDS)
             collect(scan, true, &splittable);
         if (scan->requests->len == 0)
             return true;
@@ -223,9 +251,11 @@ bool weld_scan(struct weld_job *job, struct weld_error *err)
     }
     g_autoptr(GArray) requests = g_array_new(false, false, sizeof(struct request));
     g_autoptr(GHashTable) lists = g_hash_table_new(weld_bytes_key_hash, weld_bytes_key_equal);
-    g_autoptr(GHashTable) descriptions = g_hash_table_new(weld_bytes_key_hash, weld_bytes_key_equal);
+    g_autoptr(GHashTable) descriptions =
+        g_hash_table_new(weld_bytes_key_hash, weld_bytes_key_equal);
     g_autoptr(GHashTable) unreadable = g_hash_table_new(NULL, NULL);
-    struct scan scan = {.job = job, .requests = requests, .known = {lists, descriptions}, .unreadable = unreadable};
+    struct scan scan = {
+        .job = job, .requests = requests, .known = {lists, descriptions}, .unreadable = unreadable};
     if (!run_rounds(&scan, err))
         return false;
     weld_tree_follow_inputs(job);

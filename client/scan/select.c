@@ -5,18 +5,22 @@
 static bool covers(const GPtrArray *globs, const struct weld_input *input, const char *path)
 {
     const char *within = path + strlen(input->nest);
-    return weld_globs_cover(globs, path) || (within > path && *within && weld_globs_cover(globs, within));
+    return weld_globs_cover(globs, path) ||
+           (within > path && *within && weld_globs_cover(globs, within));
 }
 
-enum weld_choice weld_select_path(const struct weld_job *job, const struct weld_input *input, const char *path)
+enum weld_choice weld_select_path(const struct weld_job *job, const struct weld_input *input,
+                                  const char *path)
 {
     const struct weld_options *options = job->options;
     /* pack makes its views anew. */
     if (input == job->old_output)
-        return options->job == WELD_PACK && g_str_equal(path, "/items") ? WELD_EXCLUDED : WELD_INCLUDED;
+        return options->job == WELD_PACK && g_str_equal(path, "/items") ? WELD_EXCLUDED
+                                                                        : WELD_INCLUDED;
     if (options->exclude->len && covers(options->exclude, input, path))
         return WELD_EXCLUDED;
-    return !options->include->len || covers(options->include, input, path) ? WELD_INCLUDED : WELD_NOT_NAMED;
+    return !options->include->len || covers(options->include, input, path) ? WELD_INCLUDED
+                                                                           : WELD_NOT_NAMED;
 }
 
 static void want(struct weld_job *job, struct weld_node *node, GHashTable *done)
@@ -29,7 +33,8 @@ static void want(struct weld_job *job, struct weld_node *node, GHashTable *done)
     weld_node_coordinates(node, needed);
     WELD_EACH_ORIGIN(origin, node) {
         if (origin->committed)
-            g_ptr_array_add(needed, weld_tree_object(job, origin->input, origin->file, origin->committed, NULL));
+            g_ptr_array_add(needed, weld_tree_object(job, origin->input, origin->file,
+                                                     origin->committed, NULL));
         if (origin->same_as && origin->same_as->kind != WELD_NODE_GROUP)
             g_ptr_array_add(needed, origin->same_as);
         /* A group's content lies under the name by which the scan first met it. */
@@ -60,7 +65,8 @@ void weld_select_mark(struct weld_job *job)
 void weld_select_prune(struct weld_job *job)
 {
     if (!job->root->wanted)
-        weld_conflict(job, "--include %s matches nothing in the inputs", (char *)job->options->include->pdata[0]);
+        weld_conflict(job, "--include %s matches nothing in the inputs",
+                      (char *)job->options->include->pdata[0]);
     WELD_EACH_NODE(node, job->root) {
         if (node->wanted || !node->parent)
             continue;

@@ -25,7 +25,8 @@ static void put_blob(struct look *look)
     weld_put_uint(survey->out, number);
     if (number == 0) {
         weld_put_bytes(survey->out, weld_bytes_of(look->blob));
-        g_hash_table_insert(survey->blobs, g_bytes_new(look->blob->str, look->blob->len), GUINT_TO_POINTER(g_hash_table_size(survey->blobs) + 1));
+        g_hash_table_insert(survey->blobs, g_bytes_new(look->blob->str, look->blob->len),
+                            GUINT_TO_POINTER(g_hash_table_size(survey->blobs) + 1));
     }
     g_string_truncate(look->blob, 0);
 }
@@ -43,7 +44,8 @@ static bool describe_bare(hid_t object, struct weld_dataset *dataset, struct wel
 
 static bool put_object(struct look *look, hid_t object, struct weld_error *err);
 
-static bool put_link(struct look *look, hid_t group, const struct weld_link *link, struct weld_error *err)
+static bool put_link(struct look *look, hid_t group, const struct weld_link *link,
+                     struct weld_error *err)
 {
     struct weld_job *job = look->survey->job;
     GString *out = look->survey->out;
@@ -57,10 +59,14 @@ static bool put_link(struct look *look, hid_t group, const struct weld_link *lin
         weld_put_bytes(out, (struct weld_bytes){link->value.data, link->value.size + 2});
         return true;
     }
-    /* A dataset that --include does not name stays closed, unless it turns out to be a coordinate. */
+    /* A dataset that --include does not name stays closed, unless it turns out to be a coordinate.
+     */
     H5O_info_t info;
-    bool opens = (look->depth == WELD_DEEP || job->options->include->len) && !g_hash_table_contains(look->visited, GSIZE_TO_POINTER(link->address)) &&
-                 (choice == WELD_INCLUDED || H5Oget_info_by_name2(group, link->name, &info, H5O_INFO_BASIC, H5P_DEFAULT) < 0 || info.type != H5O_TYPE_DATASET);
+    bool opens = (look->depth == WELD_DEEP || job->options->include->len) &&
+                 !g_hash_table_contains(look->visited, GSIZE_TO_POINTER(link->address)) &&
+                 (choice == WELD_INCLUDED ||
+                  H5Oget_info_by_name2(group, link->name, &info, H5O_INFO_BASIC, H5P_DEFAULT) < 0 ||
+                  info.type != H5O_TYPE_DATASET);
     weld_put_uint(out, link->address);
     weld_put_uint(out, opens);
     if (!opens)
@@ -69,7 +75,8 @@ static bool put_link(struct look *look, hid_t group, const struct weld_link *lin
     return object >= 0 ? put_object(look, object, err) : weld_fail_hdf5(err, "open");
 }
 
-static bool put_links(struct look *look, hid_t group, unsigned order, struct weld_arena *arena, struct weld_error *err)
+static bool put_links(struct look *look, hid_t group, unsigned order, struct weld_arena *arena,
+                      struct weld_error *err)
 {
     g_autoptr(GArray) links = weld_read_links(group, order, arena, err);
     size_t path_length = look->path->len, place_length = look->place->len;
@@ -98,23 +105,33 @@ static bool put_object(struct look *look, hid_t object, struct weld_error *err)
     weld_activity_step();
     if (H5Oget_info2(object, &info, H5O_INFO_BASIC | H5O_INFO_NUM_ATTRS) < 0)
         return weld_fail_hdf5(err, "open");
-    enum weld_node_kind kind = info.type == H5O_TYPE_GROUP ? WELD_NODE_GROUP : info.type == H5O_TYPE_DATASET ? WELD_NODE_DATASET : WELD_NODE_TYPE;
+    enum weld_node_kind kind = info.type == H5O_TYPE_GROUP     ? WELD_NODE_GROUP
+                               : info.type == H5O_TYPE_DATASET ? WELD_NODE_DATASET
+                                                               : WELD_NODE_TYPE;
     if (info.rc > 1)
         g_hash_table_add(look->visited, GSIZE_TO_POINTER(info.addr));
 
     struct weld_dataset dataset;
-    uint64_t committed = 0, offset = kind == WELD_NODE_DATASET ? H5Dget_offset(object) : HADDR_UNDEF;
+    uint64_t committed = 0,
+             offset = kind == WELD_NODE_DATASET ? H5Dget_offset(object) : HADDR_UNDEF;
     uint64_t stored_bytes = kind == WELD_NODE_DATASET ? H5Dget_storage_size(object) : 0;
     offset = offset == HADDR_UNDEF || stored_bytes == 0 ? 0 : offset;
     bool packs = job->options->job == WELD_PACK;
     if (kind == WELD_NODE_TYPE)
         weld_dataset_init(&dataset, weld_type_of(object, err), 0, NULL);
-    if (kind == WELD_NODE_TYPE ? !dataset.type
-        : kind == WELD_NODE_DATASET && !(packs && offset ? describe_bare(object, &dataset, err) : weld_dataset_describe(object, &dataset, &committed, &arena, err)))
+    if (kind == WELD_NODE_TYPE
+            ? !dataset.type
+            : kind == WELD_NODE_DATASET &&
+                  !(packs && offset
+                        ? describe_bare(object, &dataset, err)
+                        : weld_dataset_describe(object, &dataset, &committed, &arena, err)))
         return false;
-    unsigned order = kind == WELD_NODE_DATASET ? dataset.order : packs ? 0 : weld_read_order(object, kind == WELD_NODE_GROUP);
+    unsigned order = kind == WELD_NODE_DATASET ? dataset.order
+                     : packs                   ? 0
+                                               : weld_read_order(object, kind == WELD_NODE_GROUP);
     struct weld_attributes attributes = {0};
-    if (info.num_attrs > 0 && !weld_read_attributes(job->files, look->origin->file, object, order, &attributes, &arena, err))
+    if (info.num_attrs > 0 && !weld_read_attributes(job->files, look->origin->file, object, order,
+                                                    &attributes, &arena, err))
         return false;
 
     weld_put_uints(out, (hsize_t[]){kind, info.addr, info.rc > 1, order}, 4);
@@ -128,14 +145,17 @@ static bool put_object(struct look *look, hid_t object, struct weld_error *err)
         return weld_fail(err, "it is damaged: its storage is smaller than its shape");
     weld_put_dataset(look->blob, &dataset);
     put_blob(look);
-    weld_put_uints(out, (hsize_t[]){committed, stored_bytes, weld_type_is_plain(dataset.type) ? offset : 0}, 3);
+    weld_put_uints(
+        out, (hsize_t[]){committed, stored_bytes, weld_type_is_plain(dataset.type) ? offset : 0},
+        3);
     return true;
 }
 
 static herr_t seek_dimension(hid_t root, const char *name, const H5L_info_t *info, void *left)
 {
-    if (info->type == H5L_TYPE_HARD && (H5Aexists_by_name(root, name, "_Netcdf4Dimid", H5P_DEFAULT) > 0 ||
-                                        H5Aexists_by_name(root, name, "_NCProperties", H5P_DEFAULT) > 0))
+    if (info->type == H5L_TYPE_HARD &&
+        (H5Aexists_by_name(root, name, "_Netcdf4Dimid", H5P_DEFAULT) > 0 ||
+         H5Aexists_by_name(root, name, "_NCProperties", H5P_DEFAULT) > 0))
         return 1;
     return --*(int *)left > 0 ? 0 : 2;
 }
@@ -145,7 +165,8 @@ static bool is_netcdf(hid_t root)
 {
     int left = OBJECTS_TO_TELL_NETCDF;
     return H5Aexists(root, "_NCProperties") > 0 || H5Aexists(root, "_nc3_strict") > 0 ||
-           (weld_read_order(root, true) & WELD_LINKS_TRACKED && H5Lvisit(root, H5_INDEX_NAME, H5_ITER_NATIVE, seek_dimension, &left) == 1);
+           (weld_read_order(root, true) & WELD_LINKS_TRACKED &&
+            H5Lvisit(root, H5_INDEX_NAME, H5_ITER_NATIVE, seek_dimension, &left) == 1);
 }
 
 static bool put_file(GString *out, hid_t file, hid_t root, struct weld_error *err)
@@ -159,7 +180,10 @@ static bool put_file(GString *out, hid_t file, hid_t root, struct weld_error *er
     H5Pget_userblock(creation, &size);
     if (size > WELD_MAX_USER_BLOCK_BYTES)
         return weld_fail(err, "its user block is over the limit of 1 GiB");
-    weld_put_uints(out, (hsize_t[]){is_netcdf(root), address_bytes == 8 && length_bytes == 8 && shared_kinds == 0, size}, 3);
+    weld_put_uints(out,
+                   (hsize_t[]){is_netcdf(root),
+                               address_bytes == 8 && length_bytes == 8 && shared_kinds == 0, size},
+                   3);
     g_autofree char *block = g_malloc(size + 1);
     if (!weld_input_read(file, 0, size, block, err))
         return false;
@@ -179,7 +203,8 @@ static bool put_origin(struct look *look, struct weld_error *err)
     bool ok = (object >= 0 || weld_fail_hdf5(err, "open")) &&
               (!weld_origin_is_file(origin) || put_file(look->survey->out, file, object, err)) &&
               (look->depth == WELD_PEEK || put_object(look, object, err));
-    return ok || weld_fail_in(err, "%s: %s", origin->file->path, look->path->len ? look->path->str : "/");
+    return ok ||
+           weld_fail_in(err, "%s: %s", origin->file->path, look->path->len ? look->path->str : "/");
 }
 
 static gboolean is_newer(void *blob G_GNUC_UNUSED, void *number, void *last)
@@ -187,13 +212,15 @@ static gboolean is_newer(void *blob G_GNUC_UNUSED, void *number, void *last)
     return GPOINTER_TO_UINT(number) > GPOINTER_TO_UINT(last);
 }
 
-void weld_survey(struct weld_survey *survey, const struct weld_node *node, const struct weld_origin *origin, enum weld_depth depth)
+void weld_survey(struct weld_survey *survey, const struct weld_node *node,
+                 const struct weld_origin *origin, enum weld_depth depth)
 {
     g_autoptr(GString) path = g_string_new(g_str_equal(origin->path, "/") ? "" : origin->path);
     g_autoptr(GString) place = g_string_new(node->parent ? node->path : "");
     g_autoptr(GString) blob = g_string_new(NULL);
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
-    struct look look = {survey, origin, depth, path, place, blob, visited, g_hash_table_size(survey->blobs), 0};
+    struct look look = {
+        survey, origin, depth, path, place, blob, visited, g_hash_table_size(survey->blobs), 0};
     struct weld_error err;
     size_t start = survey->out->len;
     weld_put_text(survey->out, NULL);

@@ -4,7 +4,9 @@
 static void drop_ghosts(const struct weld_tiling *tiling, struct weld_tile *tile, int axis)
 {
     const struct weld_numbers *ghost = &tiling->job->options->ghost;
-    int entry = ghost->count == 1 ? 0 : ghost->count ? weld_tiling_entry(tiling, tile, axis, ghost->count) : -1;
+    int entry = ghost->count == 1 ? 0
+                : ghost->count    ? weld_tiling_entry(tiling, tile, axis, ghost->count)
+                                  : -1;
     tile->axes[axis].split = true;
     tile->axes[axis].from = entry < 0 ? 0 : (int64_t)ghost->values[entry];
     tile->axes[axis].count -= 2 * tile->axes[axis].from;
@@ -16,12 +18,17 @@ static enum weld_role place_by_offset(struct weld_tiling *tiling, struct weld_ti
     int64_t offset[WELD_MAX_RANK];
     size_t own = weld_origin_integers(tile->origin, name, offset, WELD_MAX_RANK);
     size_t count = own ? own : weld_origin_integers(tile->root, name, offset, WELD_MAX_RANK);
-    if (count > WELD_MAX_RANK || (own && own > (size_t)tile->rank) || (tile->node == tiling->model && (count == 0 || count > (size_t)tile->rank))) {
-        weld_conflict(tiling->job, "%s: %s: --offset-attr needs an attribute %s on it or on the root, with an integer for each axis", tile->origin->input->path, tile->node->path, name);
+    if (count > WELD_MAX_RANK || (own && own > (size_t)tile->rank) ||
+        (tile->node == tiling->model && (count == 0 || count > (size_t)tile->rank))) {
+        weld_conflict(tiling->job,
+                      "%s: %s: --offset-attr needs an attribute %s on it or on the root, with an "
+                      "integer for each axis",
+                      tile->origin->input->path, tile->node->path, name);
         return WELD_ROLE_ABSENT;
     }
     for (int axis = 0; axis < tile->rank && count; axis++) {
-        int entry = own ? axis - (tile->rank - (int)own) : weld_tiling_entry(tiling, tile, axis, (int)count);
+        int entry = own ? axis - (tile->rank - (int)own)
+                        : weld_tiling_entry(tiling, tile, axis, (int)count);
         if (entry >= 0) {
             tile->axes[axis].to = offset[entry];
             drop_ghosts(tiling, tile, axis);
@@ -60,7 +67,8 @@ static void measure(struct weld_tiling *tiling, struct weld_node *node)
         weld_tile_init(&tile, job, node, origin);
         for (int axis = 0, entry; origin->input != job->old_output && axis < tile.rank; axis++)
             if ((entry = weld_tiling_entry(tiling, &tile, axis, grid->count)) >= 0) {
-                int64_t *length = &tiling->starts[entry][grid_position(job, origin->input, entry) + 1];
+                int64_t *length =
+                    &tiling->starts[entry][grid_position(job, origin->input, entry) + 1];
                 drop_ghosts(tiling, &tile, axis);
                 *length = *length ? *length : MAX(0, tile.axes[axis].count);
             }
@@ -79,12 +87,17 @@ static enum weld_role place_by_grid(struct weld_tiling *tiling, struct weld_tile
         int entry = weld_tiling_entry(tiling, tile, axis, job->options->grid.count);
         if (entry < 0)
             continue;
-        const int64_t *start = tiling->starts[entry] + grid_position(job, tile->origin->input, entry);
+        const int64_t *start =
+            tiling->starts[entry] + grid_position(job, tile->origin->input, entry);
         tile->axes[axis].to = start[0];
         drop_ghosts(tiling, tile, axis);
         if (tile->axes[axis].count >= 0 && tile->axes[axis].count != start[1] - start[0]) {
-            weld_conflict(job, "%s: %s has %" PRId64 " cells on axis %d, but its neighbours in the --grid have %" PRId64 " (see --grid-order)",
-                          tile->origin->input->path, tile->node->path, tile->axes[axis].count, axis, start[1] - start[0]);
+            weld_conflict(job,
+                          "%s: %s has %" PRId64
+                          " cells on axis %d, but its neighbours in the --grid have %" PRId64
+                          " (see --grid-order)",
+                          tile->origin->input->path, tile->node->path, tile->axes[axis].count, axis,
+                          start[1] - start[0]);
             return WELD_ROLE_ABSENT;
         }
     }

@@ -9,7 +9,8 @@ struct block {
 
 static bool read_block(const struct weld_origin *root, struct block *block)
 {
-    return weld_origin_integers(root, "dims", block->whole, 3) == 3 && weld_origin_integers(root, "dims_local", block->count, 3) == 3 &&
+    return weld_origin_integers(root, "dims", block->whole, 3) == 3 &&
+           weld_origin_integers(root, "dims_local", block->count, 3) == 3 &&
            weld_origin_integers(root, "offset", block->offset, 3) == 3;
 }
 
@@ -22,13 +23,16 @@ static bool detect(const struct weld_job *job, const struct weld_input *input)
 static void split(struct weld_tile *tile, int axis, const struct block *block, int side)
 {
     int64_t faces = tile->axes[axis].count == block->count[side] + 1;
-    tile->axes[axis] = (struct weld_tile_axis){true, 0, tile->axes[axis].count, block->offset[side], block->whole[side] + faces};
+    tile->axes[axis] = (struct weld_tile_axis){true, 0, tile->axes[axis].count, block->offset[side],
+                                               block->whole[side] + faces};
 }
 
 /* Projections hold only density and temperature. */
 static bool is_slice(const struct weld_tile *tile)
 {
-    return weld_node_child(tile->node->parent, "E_xy") || weld_node_child(tile->node->parent, "mx_xy") || strstr(tile->origin->input->path, "_slice.");
+    return weld_node_child(tile->node->parent, "E_xy") ||
+           weld_node_child(tile->node->parent, "mx_xy") ||
+           strstr(tile->origin->input->path, "_slice.");
 }
 
 static enum weld_role place(struct weld_tiling *tiling G_GNUC_UNUSED, struct weld_tile *tile)
@@ -44,12 +48,16 @@ static enum weld_role place(struct weld_tiling *tiling G_GNUC_UNUSED, struct wel
         split(tile, 0, &block, lacking == 0);
         split(tile, 1, &block, lacking == 2 ? 1 : 2);
         int64_t middle = block.whole[lacking] / 2 - block.offset[lacking];
-        return !is_slice(tile) ? WELD_ROLE_ADDED : middle >= 0 && middle < block.count[lacking] ? WELD_ROLE_PLACED : WELD_ROLE_ABSENT;
+        return !is_slice(tile)                                ? WELD_ROLE_ADDED
+               : middle >= 0 && middle < block.count[lacking] ? WELD_ROLE_PLACED
+                                                              : WELD_ROLE_ABSENT;
     }
-    if (tile->rank == 1 && weld_origin_integers(tile->root, PARTICLE_COUNT, &particles, 1) && particles == tile->axes[0].count)
+    if (tile->rank == 1 && weld_origin_integers(tile->root, PARTICLE_COUNT, &particles, 1) &&
+        particles == tile->axes[0].count)
         return WELD_ROLE_JOINED;
     /* Runs in fewer dimensions have one cell on the others. */
-    bool is_field = tile->rank == 3 || (tile->rank > 0 && tile->rank < 3 && block.whole[2] == 1 && block.whole[tile->rank] == 1);
+    bool is_field = tile->rank == 3 || (tile->rank > 0 && tile->rank < 3 && block.whole[2] == 1 &&
+                                        block.whole[tile->rank] == 1);
     for (int axis = 0; is_field && axis < tile->rank; axis++)
         split(tile, axis, &block, axis);
     return WELD_ROLE_PLACED;

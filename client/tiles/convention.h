@@ -1,5 +1,5 @@
-/* A convention says where each input's part of a dataset lies in the whole. To add one, write such a
- * struct and list it in tile.c. */
+/* A convention says where each input's part of a dataset lies in the whole. To add one, write such
+ * a struct and list it in tile.c. */
 #ifndef WELD_CONVENTION_H
 #define WELD_CONVENTION_H
 
@@ -35,7 +35,8 @@ struct weld_convention {
     const char *file_count; /* the root attribute that counts a set's files, or NULL */
 };
 
-extern const struct weld_convention weld_fms, weld_nemo, weld_cholla, weld_dedalus, weld_by_offset, weld_by_grid;
+extern const struct weld_convention weld_fms, weld_nemo, weld_cholla, weld_dedalus, weld_by_offset,
+    weld_by_grid;
 
 struct weld_tiling {
     struct weld_job *job;
@@ -47,12 +48,17 @@ struct weld_tiling {
     int64_t *starts[WELD_MAX_RANK];
 };
 
-void weld_tiling_init(struct weld_tiling *tiling, struct weld_job *job, const struct weld_convention *convention);
+void weld_tiling_init(struct weld_tiling *tiling, struct weld_job *job,
+                      const struct weld_convention *convention);
 /* For a list of COUNT numbers, such as an offset: which one stands for AXIS of TILE; or -1. */
-int weld_tiling_entry(const struct weld_tiling *tiling, const struct weld_tile *tile, int axis, int count);
-void weld_tile_init(struct weld_tile *tile, const struct weld_job *job, struct weld_node *node, const struct weld_origin *origin);
+int weld_tiling_entry(const struct weld_tiling *tiling, const struct weld_tile *tile, int axis,
+                      int count);
+void weld_tile_init(struct weld_tile *tile, const struct weld_job *job, struct weld_node *node,
+                    const struct weld_origin *origin);
 
-/* Plans a dataset node by the convention. With WELD_COMBINE_AGREE, --overlap may choose a winner. */
-void weld_tiling_plan(struct weld_tiling *tiling, struct weld_node *node, enum weld_combine combine);
+/* Plans a dataset node by the convention. With WELD_COMBINE_AGREE, --overlap may choose a winner.
+ */
+void weld_tiling_plan(struct weld_tiling *tiling, struct weld_node *node,
+                      enum weld_combine combine);
 
 #endif

@@ -18,9 +18,14 @@ static enum weld_role place(struct weld_tiling *tiling G_GNUC_UNUSED, struct wel
     for (int axis = 0; axis < tile->rank; axis++) {
         enum { WHOLE_FIRST, WHOLE_LAST, FIRST, LAST, ENTRIES };
         int64_t at[ENTRIES];
-        const struct weld_origin *scale = tile->scales[axis] ? weld_node_origin(tile->scales[axis], tile->origin->input) : tile->rank == 1 ? tile->origin : NULL;
+        const struct weld_origin *scale =
+            tile->scales[axis] ? weld_node_origin(tile->scales[axis], tile->origin->input)
+            : tile->rank == 1  ? tile->origin
+                               : NULL;
         if (weld_origin_integers(scale, DECOMPOSITION, at, ENTRIES) == ENTRIES)
-            tile->axes[axis] = (struct weld_tile_axis){true, 0, MAX(at[LAST] - at[FIRST] + 1, tile->axes[axis].count), at[FIRST] - at[WHOLE_FIRST], at[WHOLE_LAST] - at[WHOLE_FIRST] + 1};
+            tile->axes[axis] = (struct weld_tile_axis){
+                true, 0, MAX(at[LAST] - at[FIRST] + 1, tile->axes[axis].count),
+                at[FIRST] - at[WHOLE_FIRST], at[WHOLE_LAST] - at[WHOLE_FIRST] + 1};
     }
     return WELD_ROLE_PLACED;
 }

@@ -36,7 +36,8 @@ static bool is_split(const struct weld_tile *tile, int axis, int side)
     for (int letter = 0; letter < 2; letter++)
         if (scale->name[0] == "xy"[letter] && (scale->name[1] == '\0' || scale->name[1] == '_'))
             return side == letter;
-    return dimension_id(scale, tile->origin->input) == of_pair(tile->root, "DOMAIN_dimensions_ids", side);
+    return dimension_id(scale, tile->origin->input) ==
+           of_pair(tile->root, "DOMAIN_dimensions_ids", side);
 }
 
 static enum weld_role place(struct weld_tiling *tiling G_GNUC_UNUSED, struct weld_tile *tile)
@@ -45,15 +46,20 @@ static enum weld_role place(struct weld_tiling *tiling G_GNUC_UNUSED, struct wel
         for (int side = 0; side < 2; side++) {
             int64_t halo = of_pair(tile->root, "DOMAIN_halo_size_start", side);
             if (!tile->axes[axis].split && is_split(tile, axis, side))
-                tile->axes[axis] = (struct weld_tile_axis){true, halo, tile->axes[axis].count - halo - of_pair(tile->root, "DOMAIN_halo_size_end", side),
-                                                           of_pair(tile->root, "DOMAIN_position_first", side) - 1 + halo, of_pair(tile->root, "DOMAIN_size_global", side)};
+                tile->axes[axis] = (struct weld_tile_axis){
+                    true, halo,
+                    tile->axes[axis].count - halo -
+                        of_pair(tile->root, "DOMAIN_halo_size_end", side),
+                    of_pair(tile->root, "DOMAIN_position_first", side) - 1 + halo,
+                    of_pair(tile->root, "DOMAIN_size_global", side)};
         }
     return WELD_ROLE_PLACED;
 }
 
 static void update(struct weld_job *job, struct weld_node *node)
 {
-    const struct weld_attributes *list = node->parent ? NULL : node->origins[node->origin_count - 1].attributes;
+    const struct weld_attributes *list =
+        node->parent ? NULL : node->origins[node->origin_count - 1].attributes;
     for (size_t i = 0; list && i < list->count; i++)
         if (g_str_has_prefix(list->items[i].name, "DOMAIN_"))
             weld_node_drop_attribute(job, node, list->items[i].name);

@@ -6,7 +6,8 @@
 
 const struct weld_type *weld_integer_type(size_t size, bool is_signed)
 {
-    hid_t types[] = {H5T_STD_U8LE, H5T_STD_U16LE, H5T_STD_U32LE, H5T_STD_U64LE, H5T_STD_I8LE, H5T_STD_I16LE, H5T_STD_I32LE, H5T_STD_I64LE};
+    hid_t types[] = {H5T_STD_U8LE, H5T_STD_U16LE, H5T_STD_U32LE, H5T_STD_U64LE,
+                     H5T_STD_I8LE, H5T_STD_I16LE, H5T_STD_I32LE, H5T_STD_I64LE};
     return weld_type_known(types[4 * is_signed + (size > 1) + (size > 2) + (size > 4)]);
 }
 
@@ -18,11 +19,16 @@ bool weld_type_is_signed(const struct weld_type *type)
 static const struct weld_type *common_number(const struct weld_type *a, const struct weld_type *b)
 {
     if (a->class == H5T_FLOAT || b->class == H5T_FLOAT) {
-        size_t size = MAX(a->class == H5T_FLOAT ? a->size : MIN(2 * a->size, 8), b->class == H5T_FLOAT ? b->size : MIN(2 * b->size, 8));
-        return weld_type_known(size <= 4 ? H5T_IEEE_F32LE : size <= 8 ? H5T_IEEE_F64LE : H5T_NATIVE_LDOUBLE);
+        size_t size = MAX(a->class == H5T_FLOAT ? a->size : MIN(2 * a->size, 8),
+                          b->class == H5T_FLOAT ? b->size : MIN(2 * b->size, 8));
+        return weld_type_known(size <= 4   ? H5T_IEEE_F32LE
+                               : size <= 8 ? H5T_IEEE_F64LE
+                                           : H5T_NATIVE_LDOUBLE);
     }
     bool a_signed = weld_type_is_signed(a), b_signed = weld_type_is_signed(b);
-    return weld_integer_type(MAX(a->size << (b_signed && !a_signed), b->size << (a_signed && !b_signed)), a_signed || b_signed);
+    return weld_integer_type(
+        MAX(a->size << (b_signed && !a_signed), b->size << (a_signed && !b_signed)),
+        a_signed || b_signed);
 }
 
 static const struct weld_type *common_string(const struct weld_type *a, const struct weld_type *b)
@@ -32,7 +38,8 @@ static const struct weld_type *common_string(const struct weld_type *a, const st
     H5Tset_size(type, fixed ? MAX(a->size, b->size) : H5T_VARIABLE);
     H5Tset_cset(type, H5Tget_cset(a->id) == H5T_CSET_UTF8 ? H5T_CSET_UTF8 : H5Tget_cset(b->id));
     if (fixed)
-        H5Tset_strpad(type, H5Tget_strpad(a->id) == H5Tget_strpad(b->id) ? H5Tget_strpad(a->id) : H5T_STR_NULLPAD);
+        H5Tset_strpad(type, H5Tget_strpad(a->id) == H5Tget_strpad(b->id) ? H5Tget_strpad(a->id)
+                                                                         : H5T_STR_NULLPAD);
     return weld_type_known(type);
 }
 
@@ -40,17 +47,20 @@ static const struct weld_type *common_string(const struct weld_type *a, const st
 static const struct weld_type *common_enum(const struct weld_type *a, const struct weld_type *b)
 {
     const struct weld_type *base = weld_common_type(a->base, b->base);
-    for (g_auto(weld_arena) arena = {0};; base = weld_integer_type(2 * base->size, weld_type_is_signed(base))) {
+    for (g_auto(weld_arena) arena = {0};;
+         base = weld_integer_type(2 * base->size, weld_type_is_signed(base))) {
         weld_hid type = H5Tenum_create(base->id);
         long double highest = -INFINITY;
         bool fits = true;
         for (size_t i = 0; fits && i < a->member_count + b->member_count; i++) {
             const struct weld_type *owner = i < a->member_count ? a : b;
-            const struct weld_member *member = i < a->member_count ? &a->members[i] : &b->members[i - a->member_count];
+            const struct weld_member *member =
+                i < a->member_count ? &a->members[i] : &b->members[i - a->member_count];
             if (i >= a->member_count && weld_type_member(a, member->name))
                 continue;
             long double value = weld_number_at(owner->base, member->value);
-            if (H5Tenum_insert(type, member->name, weld_number_bytes(&arena, base, value).data) < 0) {
+            if (H5Tenum_insert(type, member->name, weld_number_bytes(&arena, base, value).data) <
+                0) {
                 struct weld_bytes next = weld_number_bytes(&arena, base, value = highest + 1);
                 fits = next.size && H5Tenum_insert(type, member->name, next.data) >= 0;
             }
@@ -61,7 +71,8 @@ static const struct weld_type *common_enum(const struct weld_type *a, const stru
     }
 }
 
-const struct weld_type *weld_compound_type(const struct weld_member *members, size_t count, bool aligned)
+const struct weld_type *weld_compound_type(const struct weld_member *members, size_t count,
+                                           bool aligned)
 {
     size_t unit = aligned ? 8 : 1, size = 0;
     for (size_t i = 0; i < count; i++)
@@ -77,7 +88,8 @@ static const struct weld_type *common_compound(const struct weld_type *a, const 
 {
     if (a->member_count != b->member_count)
         return NULL;
-    g_autofree struct weld_member *members = g_memdup2(a->members, a->member_count * sizeof *members);
+    g_autofree struct weld_member *members =
+        g_memdup2(a->members, a->member_count * sizeof *members);
     bool as_first = true;
     for (size_t i = 0; i < a->member_count; i++) {
         const struct weld_member *other = weld_type_member(b, members[i].name);
@@ -88,7 +100,8 @@ static const struct weld_type *common_compound(const struct weld_type *a, const 
     return as_first ? a : weld_compound_type(members, a->member_count, false);
 }
 
-static const struct weld_type *array_like(const struct weld_type *array, const struct weld_type *base)
+static const struct weld_type *array_like(const struct weld_type *array,
+                                          const struct weld_type *base)
 {
     hsize_t dims[WELD_MAX_RANK];
     int rank = H5Tget_array_dims2(array->id, dims);
@@ -122,7 +135,8 @@ const struct weld_type *weld_common_type(const struct weld_type *a, const struct
     return weld_type_known(sequence);
 }
 
-const struct weld_type *weld_type_with_numbers(const struct weld_type *type, weld_retype_fn *change, bool aligned)
+const struct weld_type *weld_type_with_numbers(const struct weld_type *type, weld_retype_fn *change,
+                                               bool aligned)
 {
     if (weld_type_is_number(type))
         return change(type);
@@ -130,7 +144,8 @@ const struct weld_type *weld_type_with_numbers(const struct weld_type *type, wel
         return array_like(type, weld_type_with_numbers(type->base, change, aligned));
     if (type->class != H5T_COMPOUND)
         return type;
-    g_autofree struct weld_member *members = g_memdup2(type->members, type->member_count * sizeof *members);
+    g_autofree struct weld_member *members =
+        g_memdup2(type->members, type->member_count * sizeof *members);
     bool changed = aligned;
     for (size_t i = 0; i < type->member_count; i++) {
         members[i].type = weld_type_with_numbers(members[i].type, change, aligned);
@@ -141,7 +156,8 @@ const struct weld_type *weld_type_with_numbers(const struct weld_type *type, wel
 
 bool weld_type_has_numbers(const struct weld_type *type)
 {
-    bool has = weld_type_is_number(type) || (type->class == H5T_ARRAY && weld_type_has_numbers(type->base));
+    bool has = weld_type_is_number(type) ||
+               (type->class == H5T_ARRAY && weld_type_has_numbers(type->base));
     for (size_t i = 0; type->class == H5T_COMPOUND && i < type->member_count; i++)
         has |= weld_type_has_numbers(type->members[i].type);
     return has;

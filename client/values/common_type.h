@@ -13,11 +13,14 @@ const struct weld_type *weld_integer_type(size_t size, bool is_signed);
 bool weld_type_is_signed(const struct weld_type *type);
 
 /* A compound of these members' names and types, end to end; with ALIGNED, each on 8 bytes. */
-const struct weld_type *weld_compound_type(const struct weld_member *members, size_t count, bool aligned);
+const struct weld_type *weld_compound_type(const struct weld_member *members, size_t count,
+                                           bool aligned);
 
-/* TYPE with each number in it, at any depth of compounds and arrays, replaced by what CHANGE gives. */
+/* TYPE with each number in it, at any depth of compounds and arrays, replaced by what CHANGE gives.
+ */
 typedef const struct weld_type *weld_retype_fn(const struct weld_type *number);
-const struct weld_type *weld_type_with_numbers(const struct weld_type *type, weld_retype_fn *change, bool aligned);
+const struct weld_type *weld_type_with_numbers(const struct weld_type *type, weld_retype_fn *change,
+                                               bool aligned);
 bool weld_type_has_numbers(const struct weld_type *type);
 
 /* For names such as "int32", "f8" or "double"; NULL for others. */

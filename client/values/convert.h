@@ -26,12 +26,12 @@ struct weld_conversion {
 };
 
 /* COUNT live values of type FROM into OUT, of type TO; the two do not overlap. Members of compounds
- * and enums go by name, and FROM may have more members. CONVERSION may be NULL. If MISSING is given,
- * it gets a byte for each element: 1 if missing, else 0. A value that does not fit is an error. New
- * strings go in ARENA. */
-bool weld_convert(const struct weld_conversion *conversion, const struct weld_type *from, const void *in,
-                  const struct weld_type *to, void *out, size_t count, uint8_t *missing, struct weld_arena *arena,
-                  struct weld_error *err);
+ * and enums go by name, and FROM may have more members. CONVERSION may be NULL. If MISSING is
+ * given, it gets a byte for each element: 1 if missing, else 0. A value that does not fit is an
+ * error. New strings go in ARENA. */
+bool weld_convert(const struct weld_conversion *conversion, const struct weld_type *from,
+                  const void *in, const struct weld_type *to, void *out, size_t count,
+                  uint8_t *missing, struct weld_arena *arena, struct weld_error *err);
 
 /* Whether it changes any value; if not, it only tells which are missing. False for NULL. */
 bool weld_conversion_changes(const struct weld_conversion *conversion);
@@ -39,7 +39,8 @@ bool weld_conversion_changes(const struct weld_conversion *conversion);
 bool weld_conversion_has_missing(const struct weld_conversion *conversion);
 
 /* One number, in ARENA; empty if it does not fit TYPE. */
-struct weld_bytes weld_number_bytes(struct weld_arena *arena, const struct weld_type *type, long double number);
+struct weld_bytes weld_number_bytes(struct weld_arena *arena, const struct weld_type *type,
+                                    long double number);
 long double weld_number_at(const struct weld_type *type, const void *element);
 
 #endif

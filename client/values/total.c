@@ -18,7 +18,9 @@ struct lane {
 
 static const struct weld_type *widest(const struct weld_type *number)
 {
-    return weld_type_known(number->class == H5T_FLOAT ? H5T_NATIVE_DOUBLE : weld_type_is_signed(number) ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64);
+    return weld_type_known(number->class == H5T_FLOAT    ? H5T_NATIVE_DOUBLE
+                           : weld_type_is_signed(number) ? H5T_NATIVE_INT64
+                                                         : H5T_NATIVE_UINT64);
 }
 
 const struct weld_type *weld_total_type(const struct weld_type *type)
@@ -34,12 +36,18 @@ void weld_total_fini(struct weld_total *total)
     *total = (struct weld_total){0};
 }
 
-void weld_total_begin(struct weld_total *total, enum weld_combine combine, const struct weld_type *result, size_t count)
+void weld_total_begin(struct weld_total *total, enum weld_combine combine,
+                      const struct weld_type *result, size_t count)
 {
     if (result != total->result || combine != total->combine || count > total->room) {
         weld_total_fini(total);
-        *total = (struct weld_total){combine, result, weld_total_type(result), .room = count, .seen = g_malloc(count + 1),
-                                     .weights = combine == WELD_COMBINE_MEAN ? g_new(double, count + 1) : NULL};
+        *total = (struct weld_total){
+            combine,
+            result,
+            weld_total_type(result),
+            .room = count,
+            .seen = g_malloc(count + 1),
+            .weights = combine == WELD_COMBINE_MEAN ? g_new(double, count + 1) : NULL};
         total->values = g_malloc(count * total->work->size + 1);
     }
     total->count = count;
@@ -55,8 +63,10 @@ WELD_VECTORISED static bool add_floats(struct lane lane)
     const double *restrict term = lane.term;
     uint64_t overflow = 0;
     for (size_t i = 0, at = 0; i < lane.count; i++, at += lane.stride) {
-        double value = term[at], added = lane.missing && lane.missing[i] ? 0 : value, sum = total[at] + added;
-        overflow |= (fabs(sum) == INFINITY) & (fabs(total[at]) < INFINITY) & (fabs(added) < INFINITY);
+        double value = term[at], added = lane.missing && lane.missing[i] ? 0 : value,
+               sum = total[at] + added;
+        overflow |=
+            (fabs(sum) == INFINITY) & (fabs(total[at]) < INFINITY) & (fabs(added) < INFINITY);
         total[at] = sum;
     }
     return !overflow;
@@ -68,14 +78,16 @@ WELD_VECTORISED static bool add_integers(struct lane lane, bool is_signed)
     const uint64_t *restrict term = lane.term;
     uint64_t overflow = 0;
     for (size_t i = 0, at = 0; i < lane.count; i++, at += lane.stride) {
-        uint64_t value = term[at], a = total[at], b = lane.missing && lane.missing[i] ? 0 : value, sum = a + b;
+        uint64_t value = term[at], a = total[at], b = lane.missing && lane.missing[i] ? 0 : value,
+                 sum = a + b;
         overflow |= is_signed ? (a ^ sum) & (b ^ sum) : (a & b) | ((a | b) & ~sum);
         total[at] = sum;
     }
     return !(overflow >> 63);
 }
 
-static void keep_extremes(const struct weld_total *total, struct lane lane, bool is_float, bool is_signed)
+static void keep_extremes(const struct weld_total *total, struct lane lane, bool is_float,
+                          bool is_signed)
 {
     union word {
         double real;
@@ -84,8 +96,11 @@ static void keep_extremes(const struct weld_total *total, struct lane lane, bool
     } *held = lane.total;
     const union word *term = lane.term;
     for (size_t i = 0; i < lane.count; i++, held += lane.stride, term += lane.stride) {
-        const union word *low = total->combine == WELD_COMBINE_MIN ? term : held, *high = low == term ? held : term;
-        bool wins = is_float ? low->real < high->real || isnan(term->real) : is_signed ? low->whole < high->whole : low->natural < high->natural;
+        const union word *low = total->combine == WELD_COMBINE_MIN ? term : held,
+                         *high = low == term ? held : term;
+        bool wins = is_float    ? low->real < high->real || isnan(term->real)
+                    : is_signed ? low->whole < high->whole
+                                : low->natural < high->natural;
         if ((wins || !total->seen[i]) && !(lane.missing && lane.missing[i]))
             *held = *term;
     }
@@ -99,12 +114,15 @@ struct addition {
     const double *weights;
 };
 
-static bool combine_numbers(const struct addition *addition, const struct weld_type *type, size_t offset)
+static bool combine_numbers(const struct addition *addition, const struct weld_type *type,
+                            size_t offset)
 {
     const struct weld_total *total = addition->total;
-    struct lane lane = {total->values + offset, addition->term ? addition->term + offset : NULL, total->count, total->work->size / 8, addition->missing};
+    struct lane lane = {total->values + offset, addition->term ? addition->term + offset : NULL,
+                        total->count, total->work->size / 8, addition->missing};
     if (total->combine == WELD_COMBINE_ADD)
-        return type->class == H5T_FLOAT ? add_floats(lane) : add_integers(lane, weld_type_is_signed(type));
+        return type->class == H5T_FLOAT ? add_floats(lane)
+                                        : add_integers(lane, weld_type_is_signed(type));
     if (total->combine != WELD_COMBINE_MEAN) {
         keep_extremes(total, lane, type->class == H5T_FLOAT, weld_type_is_signed(type));
         return true;
@@ -120,34 +138,40 @@ static bool combine_numbers(const struct addition *addition, const struct weld_t
     return true;
 }
 
-static bool combine_part(const struct addition *addition, const struct weld_type *type, size_t offset, struct weld_error *err)
+static bool combine_part(const struct addition *addition, const struct weld_type *type,
+                         size_t offset, struct weld_error *err)
 {
     const struct weld_total *total = addition->total;
     if (weld_type_is_number(type))
-        return combine_numbers(addition, type, offset) || weld_fail(err, "overflow: the sum does not fit 64 bits");
+        return combine_numbers(addition, type, offset) ||
+               weld_fail(err, "overflow: the sum does not fit 64 bits");
     if (weld_type_has_numbers(type)) {
         for (size_t i = 0; i < type->member_count; i++)
-            if (!combine_part(addition, type->members[i].type, offset + type->members[i].offset, err))
+            if (!combine_part(addition, type->members[i].type, offset + type->members[i].offset,
+                              err))
                 return weld_fail_in(err, "member %s", type->members[i].name);
         for (size_t at = 0; type->base && at < type->size; at += type->base->size)
             if (!combine_part(addition, type->base, offset + at, err))
                 return false;
         return true;
     }
-    for (size_t i = 0, at = offset; addition->term && i < total->count; i++, at += total->work->size) {
+    for (size_t i = 0, at = offset; addition->term && i < total->count;
+         i++, at += total->work->size) {
         if (addition->missing && addition->missing[i])
             continue;
-        if (total->seen[i] && weld_first_difference(type, total->values + at, addition->term + at, 1, 0) == 0)
+        if (total->seen[i] &&
+            weld_first_difference(type, total->values + at, addition->term + at, 1, 0) == 0)
             return weld_fail(err, "it is not a number, and differs from the other inputs'");
         memcpy(total->values + at, addition->term + at, type->size);
     }
     return true;
 }
 
-bool weld_total_add(struct weld_total *total, const void *term, const uint8_t *missing, double weight, const double *weights,
-                    struct weld_error *err)
+bool weld_total_add(struct weld_total *total, const void *term, const uint8_t *missing,
+                    double weight, const double *weights, struct weld_error *err)
 {
-    if (!combine_part(&(struct addition){total, term, missing, weight, weights}, total->work, 0, err))
+    if (!combine_part(&(struct addition){total, term, missing, weight, weights}, total->work, 0,
+                      err))
         return false;
     uint8_t *restrict seen = total->seen;
     if (!missing)
@@ -159,12 +183,14 @@ bool weld_total_add(struct weld_total *total, const void *term, const uint8_t *m
     return true;
 }
 
-bool weld_total_end(struct weld_total *total, void *out, const void *absent, bool marks, struct weld_arena *arena, struct weld_error *err)
+bool weld_total_end(struct weld_total *total, void *out, const void *absent, bool marks,
+                    struct weld_arena *arena, struct weld_error *err)
 {
     size_t size = total->result->size;
     if (total->weights && !combine_part(&(struct addition){.total = total}, total->work, 0, err))
         return false;
-    if (!weld_convert(NULL, total->work, total->values, total->result, out, total->count, NULL, arena, err))
+    if (!weld_convert(NULL, total->work, total->values, total->result, out, total->count, NULL,
+                      arena, err))
         return false;
     if (!marks && !memchr(total->seen, 0, total->count))
         return true;
@@ -174,7 +200,8 @@ bool weld_total_end(struct weld_total *total, void *out, const void *absent, boo
         if (!total->seen[i])
             weld_fill(element, 1, absent, size);
         else if (marks && *element == *(const char *)absent && memcmp(element, absent, size) == 0)
-            return weld_fail(err, "a result equals the fill value, and would read as missing; choose another with --fill");
+            return weld_fail(err, "a result equals the fill value, and would read as missing; "
+                                  "choose another with --fill");
     }
     return true;
 }

@@ -18,8 +18,9 @@ struct check {
     struct weld_total total;
 };
 
-static void *read_plainly(struct check *check, const struct weld_origin *origin, const struct weld_box *box, const hsize_t *step,
-                          struct weld_arena *arena, struct weld_error *err)
+static void *read_plainly(struct check *check, const struct weld_origin *origin,
+                          const struct weld_box *box, const hsize_t *step, struct weld_arena *arena,
+                          struct weld_error *err)
 {
     const struct weld_dataset *stored = origin->stored;
     struct weld_source *source = weld_sources_get(check->sources, origin, err);
@@ -27,14 +28,16 @@ static void *read_plainly(struct check *check, const struct weld_origin *origin,
     weld_fill(values, weld_box_elements(box), weld_fill_value(stored, arena), stored->type->size);
     bool ok = source && weld_plugins_register(stored->pipeline, err) &&
               ((origin->stored_bytes == 0 && stored->layout != H5D_VIRTUAL && !stored->external) ||
-               weld_read_box(check->sources->files, origin->file, source->dataset, stored->type, box->rank, box->start, step, box->count, values, arena, err));
+               weld_read_box(check->sources->files, origin->file, source->dataset, stored->type,
+                             box->rank, box->start, step, box->count, values, arena, err));
     return ok ? values : NULL;
 }
 
 /* Puts PIECE's values where it meets CELL into ARRAY, which has the cell's shape and TYPE. MISSING,
  * of that shape too, may be NULL. */
-static bool put_piece(struct check *check, const struct weld_piece *piece, const struct weld_box *cell, const struct weld_type *type,
-                      void *array, uint8_t *missing, struct weld_arena *arena, struct weld_error *err)
+static bool put_piece(struct check *check, const struct weld_piece *piece,
+                      const struct weld_box *cell, const struct weld_type *type, void *array,
+                      uint8_t *missing, struct weld_arena *arena, struct weld_error *err)
 {
     const struct weld_dataset *source = weld_piece_source(piece);
     struct weld_box part = *cell, from;
@@ -43,7 +46,8 @@ static bool put_piece(struct check *check, const struct weld_piece *piece, const
     weld_box_clip(&part, piece->to, piece->count);
     weld_piece_source_box(piece, &part, &from, step);
     size_t count = weld_box_elements(&part);
-    void *raw = piece->origin ? read_plainly(check, piece->origin, &from, step, arena, err) : weld_arena_alloc(arena, count * source->type->size);
+    void *raw = piece->origin ? read_plainly(check, piece->origin, &from, step, arena, err)
+                              : weld_arena_alloc(arena, count * source->type->size);
     if (!piece->origin) {
         weld_view_init(&view, piece->memory, from.rank, source->dims, source->type->size);
         weld_view_move(&view, from.rank, NULL, from.start);
@@ -52,7 +56,8 @@ static bool put_piece(struct check *check, const struct weld_piece *piece, const
     }
     void *values = weld_arena_alloc(arena, count * type->size);
     uint8_t *mask = missing ? weld_arena_alloc(arena, count) : NULL;
-    if (!raw || !weld_convert(piece->conversion, source->type, raw, type, values, count, mask, arena, err))
+    if (!raw ||
+        !weld_convert(piece->conversion, source->type, raw, type, values, count, mask, arena, err))
         return false;
     for (int pass = 0; pass < (missing ? 2 : 1); pass++) {
         size_t size = pass ? 1 : type->size;
@@ -69,7 +74,8 @@ static bool put_piece(struct check *check, const struct weld_piece *piece, const
     return true;
 }
 
-static bool add_piece(struct check *check, const struct weld_piece *piece, const struct weld_box *cell, struct weld_error *err)
+static bool add_piece(struct check *check, const struct weld_piece *piece,
+                      const struct weld_box *cell, struct weld_error *err)
 {
     g_auto(weld_arena) arena = {0};
     size_t count = weld_box_elements(cell);
@@ -77,50 +83,67 @@ static bool add_piece(struct check *check, const struct weld_piece *piece, const
     uint8_t *missing = memset(weld_arena_alloc(&arena, count), 1, count);
     double *weights = piece->weights ? weld_arena_new(&arena, double, count) : NULL;
     return put_piece(check, piece, cell, check->total.work, term, missing, &arena, err) &&
-           (!weights || put_piece(check, piece->weights, cell, weld_type_known(H5T_NATIVE_DOUBLE), weights, NULL, &arena, err)) &&
+           (!weights || put_piece(check, piece->weights, cell, weld_type_known(H5T_NATIVE_DOUBLE),
+                                  weights, NULL, &arena, err)) &&
            weld_total_add(&check->total, term, missing, piece->weight, weights, err);
 }
 
-static void *expect(struct check *check, const GPtrArray *pieces, const struct weld_box *cell, struct weld_arena *arena, struct weld_error *err)
+static void *expect(struct check *check, const GPtrArray *pieces, const struct weld_box *cell,
+                    struct weld_arena *arena, struct weld_error *err)
 {
     const struct weld_output *output = check->output;
     const struct weld_type *type = output->dataset.type;
     size_t count = weld_box_elements(cell);
-    void *array = weld_arena_alloc(arena, count * type->size), *fill = weld_fill_value(&output->dataset, arena);
-    bool arithmetic = weld_combine_is_arithmetic(output->combine), backwards = !arithmetic && output->combine != WELD_COMBINE_LAST;
+    void *array = weld_arena_alloc(arena, count * type->size),
+         *fill = weld_fill_value(&output->dataset, arena);
+    bool arithmetic = weld_combine_is_arithmetic(output->combine),
+         backwards = !arithmetic && output->combine != WELD_COMBINE_LAST;
     weld_fill(array, count, fill, type->size);
     if (arithmetic)
         weld_total_begin(&check->total, output->combine, type, count);
     for (guint i = 0; i < pieces->len; i++) {
         const struct weld_piece *piece = pieces->pdata[backwards ? pieces->len - 1 - i : i];
-        if (!(arithmetic ? add_piece(check, piece, cell, err) : put_piece(check, piece, cell, type, array, NULL, arena, err)))
+        if (!(arithmetic ? add_piece(check, piece, cell, err)
+                         : put_piece(check, piece, cell, type, array, NULL, arena, err)))
             return NULL;
     }
-    return !arithmetic || weld_total_end(&check->total, array, output->missing.size ? output->missing.data : fill, false, arena, err) ? array : NULL;
+    return !arithmetic || weld_total_end(&check->total, array,
+                                         output->missing.size ? output->missing.data : fill, false,
+                                         arena, err)
+               ? array
+               : NULL;
 }
 
 /* Equal stored bytes under equal filters are equal values, and need no filter to be installed. */
-static bool is_stored_alike(struct check *check, const struct weld_piece *piece, const struct weld_box *cell)
+static bool is_stored_alike(struct check *check, const struct weld_piece *piece,
+                            const struct weld_box *cell)
 {
     struct weld_error ignored;
     hsize_t start[WELD_MAX_RANK];
-    if (weld_piece_recode_reason(&check->as_stored, piece) || !weld_piece_chunk_for(&check->as_stored, piece, cell, start))
+    if (weld_piece_recode_reason(&check->as_stored, piece) ||
+        !weld_piece_chunk_for(&check->as_stored, piece, cell, start))
         return false;
     GString *stored[] = {check->sources->stored, check->sources->staging};
     uint32_t masks[2] = {0};
     for (int i = 0; i < 2; i++) {
-        struct weld_source *source = weld_sources_get(check->sources, i ? check->actual : piece->origin, &ignored);
+        struct weld_source *source =
+            weld_sources_get(check->sources, i ? check->actual : piece->origin, &ignored);
         const hsize_t *at = i ? cell->start : start;
         g_string_truncate(stored[i], 0);
-        if (!source || (weld_chunks_has(&source->chunks, weld_grid_number(&source->chunks.grid, at)) && !weld_chunk_read(source->dataset, at, stored[i], &masks[i], &ignored)))
+        if (!source ||
+            (weld_chunks_has(&source->chunks, weld_grid_number(&source->chunks.grid, at)) &&
+             !weld_chunk_read(source->dataset, at, stored[i], &masks[i], &ignored)))
             return false;
     }
-    return masks[0] == masks[1] && g_string_equal(stored[0], stored[1]) && (stored[0]->len > 0 || weld_bytes_equal(piece->origin->stored->fill, check->actual->stored->fill));
+    return masks[0] == masks[1] && g_string_equal(stored[0], stored[1]) &&
+           (stored[0]->len > 0 ||
+            weld_bytes_equal(piece->origin->stored->fill, check->actual->stored->fill));
 }
 
 static bool check_cell(struct check *check, const struct weld_box *cell, struct weld_error *err)
 {
-    const struct weld_type *type = check->output->dataset.type, *stored = check->actual->stored->type;
+    const struct weld_type *type = check->output->dataset.type,
+                           *stored = check->actual->stored->type;
     g_autoptr(GPtrArray) pieces = g_ptr_array_new();
     for (guint i = 0; i < check->near->len; i++) {
         const struct weld_piece *piece = check->near->pdata[i];
@@ -134,14 +157,17 @@ static bool check_cell(struct check *check, const struct weld_box *cell, struct 
         return true;
     g_auto(weld_arena) arena = {0};
     size_t count = weld_box_elements(cell);
-    char *wanted = expect(check, pieces, cell, &arena, err), *raw = wanted ? read_plainly(check, check->actual, cell, NULL, &arena, err) : NULL;
+    char *wanted = expect(check, pieces, cell, &arena, err),
+         *raw = wanted ? read_plainly(check, check->actual, cell, NULL, &arena, err) : NULL;
     char *held = stored == type ? raw : weld_arena_alloc(&arena, count * type->size);
-    if (!raw || (stored != type && !weld_convert(NULL, stored, raw, type, held, count, NULL, &arena, err)))
+    if (!raw ||
+        (stored != type && !weld_convert(NULL, stored, raw, type, held, count, NULL, &arena, err)))
         return false;
     size_t at = weld_first_difference(type, held, wanted, count, check->job->options->tolerance);
     if (at == count)
         return true;
-    g_autofree char *values = weld_difference_text(type, held + at * type->size, wanted + at * type->size);
+    g_autofree char *values =
+        weld_difference_text(type, held + at * type->size, wanted + at * type->size);
     hsize_t place[WELD_MAX_RANK];
     for (int i = cell->rank - 1; i >= 0; at /= cell->count[i--])
         place[i] = cell->start[i] + at % cell->count[i];
@@ -149,12 +175,15 @@ static bool check_cell(struct check *check, const struct weld_box *cell, struct 
     return weld_fail(err, "%s at %s", values, where);
 }
 
-static bool add_stored_cells(struct check *check, const struct weld_piece *piece, GArray *cells, struct weld_error *err)
+static bool add_stored_cells(struct check *check, const struct weld_piece *piece, GArray *cells,
+                             struct weld_error *err)
 {
     bool chunked = piece->origin && piece->origin->stored->layout == H5D_CHUNKED;
-    struct weld_source *source = chunked ? weld_sources_get(check->sources, piece->origin, err) : NULL;
+    struct weld_source *source =
+        chunked ? weld_sources_get(check->sources, piece->origin, err) : NULL;
     const GArray *stored = source ? source->chunks.stored : NULL;
-    if (piece->origin && piece->origin->stored_bytes == 0 && piece->origin->stored->layout != H5D_VIRTUAL)
+    if (piece->origin && piece->origin->stored_bytes == 0 &&
+        piece->origin->stored->layout != H5D_VIRTUAL)
         return true;
     for (guint i = 0; i < (stored ? stored->len : 1); i++) {
         struct weld_box box, chunk;
@@ -180,7 +209,10 @@ static bool list_stored_cells(struct check *check, GArray *cells, struct weld_er
             return false;
     struct weld_output whole;
     weld_output_init(&whole, "", check->actual->stored);
-    bool ok = check->actual->stored->layout == H5D_VIRTUAL || add_stored_cells(check, weld_output_add(&arena, &whole, check->actual, NULL, NULL, NULL), cells, err);
+    bool ok =
+        check->actual->stored->layout == H5D_VIRTUAL ||
+        add_stored_cells(check, weld_output_add(&arena, &whole, check->actual, NULL, NULL, NULL),
+                         cells, err);
     weld_output_fini(&whole);
     g_array_sort(cells, weld_compare_numbers);
     return ok;
@@ -205,8 +237,9 @@ static void find_near(struct check *check, uint64_t first, uint64_t last)
     }
 }
 
-bool weld_verify_values(struct weld_job *job, struct weld_sources *sources, const struct weld_output *output,
-                        const struct weld_origin *actual, size_t part, size_t parts, struct weld_error *err)
+bool weld_verify_values(struct weld_job *job, struct weld_sources *sources,
+                        const struct weld_output *output, const struct weld_origin *actual,
+                        size_t part, size_t parts, struct weld_error *err)
 {
     const struct weld_dataset *dataset = actual->stored;
     if (weld_dataset_bytes(dataset) == 0)
@@ -216,12 +249,15 @@ bool weld_verify_values(struct weld_job *job, struct weld_sources *sources, cons
     hsize_t block[WELD_MAX_RANK];
     check.as_stored.dataset = *dataset;
     weld_run_shape(dataset->rank, dataset->dims, dataset->type->size, BLOCK_BYTES, block);
-    weld_grid_init(&check.grid, dataset->rank, dataset->dims, dataset->layout == H5D_CHUNKED ? dataset->chunk : block);
-    bool sparse = weld_dataset_bytes(dataset) / DENSE_RATIO > MAX(actual->stored_bytes, weld_output_stored_bytes(output)) + BLOCK_BYTES;
+    weld_grid_init(&check.grid, dataset->rank, dataset->dims,
+                   dataset->layout == H5D_CHUNKED ? dataset->chunk : block);
+    bool sparse = weld_dataset_bytes(dataset) / DENSE_RATIO >
+                  MAX(actual->stored_bytes, weld_output_stored_bytes(output)) + BLOCK_BYTES;
     g_autoptr(GArray) cells = g_array_new(false, false, sizeof(uint64_t));
     bool ok = !sparse || list_stored_cells(&check, cells, err);
     const uint64_t *listed = (uint64_t *)cells->data;
-    uint64_t count = sparse ? cells->len : check.grid.total, first = count * part / parts, end = count * (part + 1) / parts;
+    uint64_t count = sparse ? cells->len : check.grid.total, first = count * part / parts,
+             end = count * (part + 1) / parts;
     for (uint64_t i = first; ok && i < end; i++) {
         struct weld_box cell;
         uint64_t last = MIN(i + CELLS_AT_ONCE, end) - 1;

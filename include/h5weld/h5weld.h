@@ -1,8 +1,9 @@
 /* libh5weld: reads thousands of pieces at once, and writes blocks of global datasets.
  *
  * Calls return WELD_OK, or another weld_status with one line in ERR. None prints, exits or installs
- * a signal handler. Any thread may call; calls take turns. The program may use HDF5 itself, but must
- * not call H5close before its last call here. Axes are in C's order, and indexes begin at 0. */
+ * a signal handler. Any thread may call; calls take turns. The program may use HDF5 itself, but
+ * must not call H5close before its last call here. Axes are in C's order, and indexes begin at 0.
+ */
 #ifndef H5WELD_H
 #define H5WELD_H
 
@@ -68,11 +69,12 @@ struct weld_read_report {
     uint64_t chunks_decoded, slow_requests;
 };
 
-WELD_API int weld_reader_open(const char *path, struct weld_reader **reader, struct weld_error *err);
+WELD_API int weld_reader_open(const char *path, struct weld_reader **reader,
+                              struct weld_error *err);
 /* Sorts the requests' data by offset, joins near reads, and decodes on THREADS threads (0: one for
  * each core). REPORT may be NULL. After a failure, no buffer that it allocated is left. */
-WELD_API int weld_read(struct weld_reader *reader, struct weld_request *requests, size_t count, int threads,
-                       struct weld_read_report *report, struct weld_error *err);
+WELD_API int weld_read(struct weld_reader *reader, struct weld_request *requests, size_t count,
+                       int threads, struct weld_read_report *report, struct weld_error *err);
 WELD_API void weld_reader_close(struct weld_reader *reader);
 
 /* ---- Writing. Puts between two commits are one dump: all of it reaches the file, or none. ---- */
@@ -102,31 +104,38 @@ struct weld_block {
 
 /* BUFFER_BYTES bounds the memory for chunks being assembled; 0 means 256 MiB. <h5weld/mpi.h> has a
  * third way to open. */
-WELD_API int weld_open(const char *path, enum weld_mode mode, size_t buffer_bytes, struct weld_file **file, struct weld_error *err);
+WELD_API int weld_open(const char *path, enum weld_mode mode, size_t buffer_bytes,
+                       struct weld_file **file, struct weld_error *err);
 /* NAME is under the daemon's root. KEY_FILE may be NULL. */
-WELD_API int weld_open_daemon(const char *address, const char *key_file, const char *name, enum weld_mode mode,
-                              size_t buffer_bytes, struct weld_file **file, struct weld_error *err);
+WELD_API int weld_open_daemon(const char *address, const char *key_file, const char *name,
+                              enum weld_mode mode, size_t buffer_bytes, struct weld_file **file,
+                              struct weld_error *err);
 
 /* Returns once ARRAY is free to change. If it fails, so will this dump's commit, on every rank. */
-WELD_API int weld_put(struct weld_file *file, const struct weld_block *block, const void *array, struct weld_error *err);
+WELD_API int weld_put(struct weld_file *file, const struct weld_block *block, const void *array,
+                      struct weld_error *err);
 /* OBJECT is the path of a dataset or group; a group is made if there is neither. */
-WELD_API int weld_set_attribute(struct weld_file *file, const char *object, const char *name, enum weld_element element,
-                                const void *values, size_t count, struct weld_error *err);
-WELD_API int weld_set_text(struct weld_file *file, const char *object, const char *name, const char *text, struct weld_error *err);
+WELD_API int weld_set_attribute(struct weld_file *file, const char *object, const char *name,
+                                enum weld_element element, const void *values, size_t count,
+                                struct weld_error *err);
+WELD_API int weld_set_text(struct weld_file *file, const char *object, const char *name,
+                           const char *text, struct weld_error *err);
 
 /* All ranks call it. Success means that the dump is on disk, and later dumps add to the same file.
  * After a failure the file is as it was, and the next dump begins afresh. */
 WELD_API int weld_commit(struct weld_file *file, struct weld_error *err);
 /* Between dumps, on all ranks: later ones go to another file. */
-WELD_API int weld_switch(struct weld_file *file, const char *path, enum weld_mode mode, struct weld_error *err);
+WELD_API int weld_switch(struct weld_file *file, const char *path, enum weld_mode mode,
+                         struct weld_error *err);
 /* The last commit's figures as JSON, valid until the next call on FILE; NULL before the first. */
 WELD_API const char *weld_last_report(const struct weld_file *file);
 /* All ranks call it. What was not committed is dropped. FILE may be NULL. */
 WELD_API void weld_close(struct weld_file *file);
 
 /* See weld_open_mpi. Communicators are Fortran's handles here, so that this header needs no MPI. */
-WELD_API int weld_open_handle(int communicator, const char *path, enum weld_mode mode, size_t buffer_bytes,
-                              struct weld_file **file, int *rest, struct weld_error *err);
+WELD_API int weld_open_handle(int communicator, const char *path, enum weld_mode mode,
+                              size_t buffer_bytes, struct weld_file **file, int *rest,
+                              struct weld_error *err);
 
 #ifdef __cplusplus
 }

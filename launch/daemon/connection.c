@@ -16,7 +16,9 @@ static ssize_t read_some(struct weld_channel *channel, void *out, size_t size)
     }
     ERR_clear_error();
     int got = SSL_read(channel->state, out, (int)size);
-    return got > 0 ? got : SSL_get_error(channel->state, got) == SSL_ERROR_WANT_READ ? NOTHING_YET : 0;
+    return got > 0                                                     ? got
+           : SSL_get_error(channel->state, got) == SSL_ERROR_WANT_READ ? NOTHING_YET
+                                                                       : 0;
 }
 
 static void on_readable(uv_poll_t *watcher, int status, int events G_GNUC_UNUSED)
@@ -32,10 +34,13 @@ static void on_readable(uv_poll_t *watcher, int status, int events G_GNUC_UNUSED
         if (wanted == 0) {
             connection->filled = 0;
             connection->heard_ms = uv_now(watcher->loop);
-            connection->on_frame(connection, &(struct weld_frame){.type = GUINT32_FROM_LE(prefix->type), .head = {connection->incoming.head, head}});
+            connection->on_frame(connection,
+                                 &(struct weld_frame){.type = GUINT32_FROM_LE(prefix->type),
+                                                      .head = {connection->incoming.head, head}});
             return;
         }
-        ssize_t got = read_some(&connection->channel, (char *)&connection->incoming + connection->filled, wanted);
+        ssize_t got = read_some(&connection->channel,
+                                (char *)&connection->incoming + connection->filled, wanted);
         if (got == NOTHING_YET)
             return;
         if (got == 0)
@@ -45,10 +50,12 @@ static void on_readable(uv_poll_t *watcher, int status, int events G_GNUC_UNUSED
     connection->on_frame(connection, NULL);
 }
 
-struct weld_connection *weld_connection_open(uv_loop_t *loop, int fd, SSL_CTX *tls, weld_frame_fn *on_frame, void *owner)
+struct weld_connection *weld_connection_open(uv_loop_t *loop, int fd, SSL_CTX *tls,
+                                             weld_frame_fn *on_frame, void *owner)
 {
     struct weld_connection *connection = g_new(struct weld_connection, 1);
-    *connection = (struct weld_connection){.channel.fd = fd, .on_frame = on_frame, .owner = owner, .heard_ms = uv_now(loop)};
+    *connection = (struct weld_connection){
+        .channel.fd = fd, .on_frame = on_frame, .owner = owner, .heard_ms = uv_now(loop)};
     weld_socket_tune(fd);
     if (tls)
         weld_tls_wrap(&connection->channel, tls, true);

@@ -24,7 +24,8 @@ struct weld_connection {
 };
 
 /* Takes over FD. TLS may be NULL. */
-struct weld_connection *weld_connection_open(uv_loop_t *loop, int fd, SSL_CTX *tls, weld_frame_fn *on_frame, void *owner);
+struct weld_connection *weld_connection_open(uv_loop_t *loop, int fd, SSL_CTX *tls,
+                                             weld_frame_fn *on_frame, void *owner);
 /* Stops reading: what follows is for a writer. */
 void weld_connection_pause(struct weld_connection *connection);
 void weld_connection_close(struct weld_connection *connection);

@@ -35,7 +35,8 @@ static void tell_systemd(const char *news)
     if (path[0] == '@')
         name.sun_path[0] = '\0';
     weld_fd fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    sendto(fd, news, strlen(news), 0, (struct sockaddr *)&name, offsetof(struct sockaddr_un, sun_path) + strlen(path));
+    sendto(fd, news, strlen(news), 0, (struct sockaddr *)&name,
+           offsetof(struct sockaddr_un, sun_path) + strlen(path));
 }
 
 static void turn_away(struct daemon *daemon, struct weld_connection *stranger)
@@ -52,7 +53,8 @@ static void on_hello(struct weld_connection *connection, const struct weld_frame
     struct weld_error err;
     if (!frame || frame->type != WELD_FRAME_HELLO) {
         turn_away(daemon, connection);
-    } else if (!weld_get_hello(frame->head, &hello, &err) || !weld_jobs_admit(&daemon->jobs, connection, &hello, &err)) {
+    } else if (!weld_get_hello(frame->head, &hello, &err) ||
+               !weld_jobs_admit(&daemon->jobs, connection, &hello, &err)) {
         weld_daemon_log("refused: %s", err.message);
         weld_channel_send_failure(&connection->channel, &err);
         turn_away(daemon, connection);
@@ -68,7 +70,8 @@ static void on_knock(uv_poll_t *listener, int status G_GNUC_UNUSED, int events G
     struct daemon *daemon = listener->loop->data;
     int fd = accept4(daemon->listening_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd >= 0)
-        g_queue_push_tail(&daemon->strangers, weld_connection_open(&daemon->loop, fd, daemon->tls, on_hello, daemon));
+        g_queue_push_tail(&daemon->strangers,
+                          weld_connection_open(&daemon->loop, fd, daemon->tls, on_hello, daemon));
     else if (errno == EMFILE || errno == ENFILE)
         uv_poll_stop(listener); /* until the next step */
     if (daemon->strangers.length > daemon->most_strangers)
@@ -78,7 +81,8 @@ static void on_knock(uv_poll_t *listener, int status G_GNUC_UNUSED, int events G
 static void step(struct daemon *daemon)
 {
     uint64_t now_ms = uv_now(&daemon->loop);
-    while (daemon->strangers.head && now_ms - ((struct weld_connection *)daemon->strangers.head->data)->heard_ms > HELLO_MS)
+    while (daemon->strangers.head &&
+           now_ms - ((struct weld_connection *)daemon->strangers.head->data)->heard_ms > HELLO_MS)
         turn_away(daemon, daemon->strangers.head->data);
     uv_poll_start(&daemon->listener, UV_READABLE, on_knock);
     if (daemon->jobs.draining)
@@ -108,7 +112,8 @@ static void on_signal(uv_signal_t *handle, int signal)
     step(daemon);
 }
 
-static int recover_if_log(const char *path, const struct stat *about G_GNUC_UNUSED, int kind, struct FTW *place)
+static int recover_if_log(const char *path, const struct stat *about G_GNUC_UNUSED, int kind,
+                          struct FTW *place)
 {
     g_autofree char *name = kind == FTW_F ? weld_output_of_log(path + place->base) : NULL;
     if (!name)
@@ -116,7 +121,8 @@ static int recover_if_log(const char *path, const struct stat *about G_GNUC_UNUS
     g_autofree char *output = g_strdup_printf("%.*s%s", place->base, path, name);
     struct weld_error err;
     bool changed = false;
-    if (!g_file_test(output, G_FILE_TEST_IS_SYMLINK) && !weld_output_recover(output, false, &changed, &err))
+    if (!g_file_test(output, G_FILE_TEST_IS_SYMLINK) &&
+        !weld_output_recover(output, WELD_RECOVER_IN_DAEMON, &changed, &err))
         weld_daemon_log("%s: %s", output, err.message);
     else if (changed)
         weld_daemon_log("%s: recovered", output);
@@ -169,14 +175,17 @@ bool weld_daemon_run(const struct weld_daemon_options *options, struct weld_erro
         return weld_fail(err, "%s: the root is not a folder", options->root);
     struct daemon daemon = {.jobs = {.loop = &daemon.loop, .options = *options}};
     daemon.jobs.options.root = root;
-    daemon.jobs.options.writers = options->writers ? options->writers : (int)uv_available_parallelism();
-    daemon.jobs.credit_bytes = mmap(NULL, sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    daemon.jobs.options.writers =
+        options->writers ? options->writers : (int)uv_available_parallelism();
+    daemon.jobs.credit_bytes =
+        mmap(NULL, sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (daemon.jobs.credit_bytes == MAP_FAILED)
         return weld_fail_errno(err, "share memory");
     bool local = weld_address_is_local(options->listen);
     weld_fd fd = daemon.listening_fd = weld_address_listen(options->listen, false, &address, err);
     bool ok = fd >= 0 && (local || (daemon.tls = weld_tls_open(options->key_file, true, err))) &&
-              (!options->status_address || (daemon.status = weld_status_open(options->status_address, err)));
+              (!options->status_address ||
+               (daemon.status = weld_status_open(options->status_address, err)));
     if (ok) {
         nftw(root, recover_if_log, 16, FTW_PHYS);
         serve(&daemon, address);

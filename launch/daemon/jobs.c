@@ -25,9 +25,9 @@ struct job {
     struct weld_connection *control, **readers;
     int reader_count, readers_present;
     pid_t pid;
-    bool ended;               /* no process runs for it, or will */
-    bool client_left;         /* it has said its last word */
-    struct weld_error reason; /* why it is being ended; status 0 until then */
+    bool ended;                 /* no process runs for it, or will */
+    bool client_left;           /* it has said its last word */
+    struct weld_error reason;   /* why it is being ended; status 0 until then */
     struct weld_error *verdict; /* shared with its supervisor */
     char state[32];
     struct weld_counters counters;
@@ -79,33 +79,44 @@ static void on_control(struct weld_connection *control, const struct weld_frame 
     weld_jobs_step(job->jobs);
 }
 
-static bool add_job(struct weld_jobs *jobs, struct weld_connection *control, const struct weld_hello *hello, struct weld_error *err)
+static bool add_job(struct weld_jobs *jobs, struct weld_connection *control,
+                    const struct weld_hello *hello, struct weld_error *err)
 {
     static uint64_t last_id;
     if (jobs->draining)
-        return weld_fail(err, "the daemon is stopping; the job was not committed, and is safe to run again");
+        return weld_fail(
+            err, "the daemon is stopping; the job was not committed, and is safe to run again");
     if (jobs->all.length >= MOST_JOBS)
         return weld_fail(err, "the daemon is at its limit of %d jobs; try again later", MOST_JOBS);
     char *path = weld_claim_resolve(jobs->options.root, hello->output, err);
     if (!path)
         return weld_fail_in(err, "%s", hello->output);
     struct job *job = g_new(struct job, 1);
-    *job = (struct job){.jobs = jobs, .name = g_strdup(hello->job), .output = g_strdup(hello->output), .path = path,
-                        .id = ++last_id, .arrived_ms = uv_now(jobs->loop), .one_writer = hello->one_writer, .control = control,
-                        .readers = g_new0(struct weld_connection *, hello->readers), .reader_count = hello->readers};
+    *job = (struct job){.jobs = jobs,
+                        .name = g_strdup(hello->job),
+                        .output = g_strdup(hello->output),
+                        .path = path,
+                        .id = ++last_id,
+                        .arrived_ms = uv_now(jobs->loop),
+                        .one_writer = hello->one_writer,
+                        .control = control,
+                        .readers = g_new0(struct weld_connection *, hello->readers),
+                        .reader_count = hello->readers};
     control->on_frame = on_control;
     control->owner = job;
     g_queue_push_tail(&jobs->all, job);
     return true;
 }
 
-bool weld_jobs_admit(struct weld_jobs *jobs, struct weld_connection *connection, const struct weld_hello *hello, struct weld_error *err)
+bool weld_jobs_admit(struct weld_jobs *jobs, struct weld_connection *connection,
+                     const struct weld_hello *hello, struct weld_error *err)
 {
     if (hello->reader < 0)
         return add_job(jobs, connection, hello, err);
     for (const GList *each = jobs->all.tail; each; each = each->prev) {
         struct job *job = each->data;
-        if (g_str_equal(job->name, hello->job) && !job->ended && job->pid == 0 && hello->reader < job->reader_count && !job->readers[hello->reader]) {
+        if (g_str_equal(job->name, hello->job) && !job->ended && job->pid == 0 &&
+            hello->reader < job->reader_count && !job->readers[hello->reader]) {
             weld_connection_pause(connection);
             job->readers[hello->reader] = connection;
             job->readers_present++;
@@ -134,20 +145,26 @@ static G_NORETURN void supervise(struct job *job)
     weld_supervisor_init(&supervisor, NULL, NULL);
     int writers = job->one_writer ? 1 : MIN(options->writers, job->reader_count);
     supervisor.layout = (struct weld_layout){.workers = writers, .writers = writers};
-    weld_supervise_children(&supervisor, (struct weld_worker){.root = options->root, .credit_bytes = job->jobs->credit_bytes}, readers, job->reader_count);
+    weld_supervise_children(
+        &supervisor,
+        (struct weld_worker){.root = options->root, .credit_bytes = job->jobs->credit_bytes},
+        readers, job->reader_count);
     *job->verdict = supervisor.failed ? supervisor.err : (struct weld_error){0};
     bool changed;
     if (supervisor.failed)
-        weld_output_recover(job->path, false, &changed, &supervisor.err);
+        weld_output_recover(job->path, WELD_RECOVER_IN_DAEMON, &changed, &supervisor.err);
     _exit(0);
 }
 
 static void start(struct job *job)
 {
-    job->verdict = mmap(NULL, sizeof *job->verdict, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    job->verdict =
+        mmap(NULL, sizeof *job->verdict, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     job->verdict = job->verdict == MAP_FAILED ? NULL : job->verdict;
     if (job->verdict)
-        weld_error_set(job->verdict, WELD_CAUSE_GIVEN, "the job's process in the daemon was killed; with --append it is safe to run again");
+        weld_error_set(
+            job->verdict, WELD_CAUSE_GIVEN,
+            "the job's process in the daemon was killed; with --append it is safe to run again");
     /* Until the child has its own signalfd, a signal for it would run the daemon's handler. */
     sigset_t terminate, before;
     sigemptyset(&terminate);
@@ -163,7 +180,8 @@ static void start(struct job *job)
     if (pid < 0)
         give_up(job, "the daemon cannot start another process");
     else
-        weld_daemon_log("job %" PRIu64 ": %s: started with %d readers", job->id, job->output, job->reader_count);
+        weld_daemon_log("job %" PRIu64 ": %s: started with %d readers", job->id, job->output,
+                        job->reader_count);
 }
 
 /* The writers know best what went wrong, unless they were only told to stop or left alone. */
@@ -171,7 +189,8 @@ static const struct weld_error *failure_of(const struct job *job)
 {
     if (job->started_ms && job->verdict && job->verdict->status == WELD_OK && !job->client_left)
         return NULL;
-    if (job->reason.status && (!job->verdict || job->verdict->status != WELD_FAILED || job->client_left))
+    if (job->reason.status &&
+        (!job->verdict || job->verdict->status != WELD_FAILED || job->client_left))
         return &job->reason;
     return job->verdict && job->verdict->status ? job->verdict : NULL;
 }
@@ -183,7 +202,8 @@ static void remove_job(struct weld_jobs *jobs, GList *link)
     jobs->totals.finished_bytes += job->counters.bytes_done;
     if (failure) {
         jobs->totals.failed++;
-        g_queue_push_tail(&jobs->failures, g_strdup_printf("job %" PRIu64 ": %s: failed: %s", job->id, job->output, failure->message));
+        g_queue_push_tail(&jobs->failures, g_strdup_printf("job %" PRIu64 ": %s: failed: %s",
+                                                           job->id, job->output, failure->message));
         weld_daemon_log("%s", (char *)g_queue_peek_tail(&jobs->failures));
         if (jobs->failures.length > RECENT_FAILURES)
             g_free(g_queue_pop_head(&jobs->failures));
@@ -228,8 +248,10 @@ static void reap(struct weld_jobs *jobs)
             job->pid = 0;
             job->ended = true;
         }
-        if (silent_ms(job) > SILENT_MS || (job->readers_present < job->reader_count && uv_now(jobs->loop) - job->arrived_ms > GATHER_MS))
-            give_up(job, "the client stalled, so the daemon dropped the job; it is safe to run again");
+        if (silent_ms(job) > SILENT_MS || (job->readers_present < job->reader_count &&
+                                           uv_now(jobs->loop) - job->arrived_ms > GATHER_MS))
+            give_up(job,
+                    "the client stalled, so the daemon dropped the job; it is safe to run again");
         if (job->ended && (job->client_left || job->reason.status || failure_of(job)))
             remove_job(jobs, each);
     }
@@ -242,11 +264,14 @@ void weld_jobs_step(struct weld_jobs *jobs)
     int readers = 0;
     for (const GList *each = jobs->all.head; each; each = each->next) {
         struct job *job = each->data, *ahead = g_hash_table_lookup(running, job->path);
-        bool ready = job->pid == 0 && !job->ended && job->readers_present == job->reader_count && silent_ms(job) < SILENT_IN_THE_WAY_MS;
+        bool ready = job->pid == 0 && !job->ended && job->readers_present == job->reader_count &&
+                     silent_ms(job) < SILENT_IN_THE_WAY_MS;
         if (ready && ahead && silent_ms(ahead) > SILENT_IN_THE_WAY_MS)
-            give_up(ahead, "the client stalled while others waited, so the daemon dropped the job; it is safe to run again");
+            give_up(ahead, "the client stalled while others waited, so the daemon dropped the job; "
+                           "it is safe to run again");
         if (ready && !ahead && g_hash_table_size(running) < MOST_RUNNING) {
-            *jobs->credit_bytes = MIN(*jobs->credit_bytes, jobs->options.buffer_bytes / job->reader_count);
+            *jobs->credit_bytes =
+                MIN(*jobs->credit_bytes, jobs->options.buffer_bytes / job->reader_count);
             start(job);
             g_hash_table_insert(running, job->path, job);
         }
@@ -260,7 +285,8 @@ void weld_jobs_cancel(struct weld_jobs *jobs, bool running_too)
     for (const GList *each = jobs->all.head; each; each = each->next) {
         struct job *job = each->data;
         if (running_too || (job->pid == 0 && !job->ended))
-            give_up(job, "the daemon is stopping; the job was not committed, and is safe to run again");
+            give_up(job,
+                    "the daemon is stopping; the job was not committed, and is safe to run again");
     }
 }
 
@@ -272,10 +298,17 @@ void weld_jobs_show(struct weld_jobs *jobs, struct weld_status_server *status)
     for (const GList *each = jobs->all.head; each; each = each->next) {
         const struct job *job = each->data, *ahead = g_hash_table_lookup(running, job->path);
         struct weld_job_status *entry = &shown[overview.job_count++];
-        *entry = (struct weld_job_status){job->output, job->started_ms ? job->state : "queued", job->id, ahead && !job->started_ms ? ahead->id : 0,
-                                          job->started_ms ? (double)(uv_now(jobs->loop) - job->started_ms) / 1e3 : 0, job->counters};
+        *entry = (struct weld_job_status){
+            job->output,
+            job->started_ms ? job->state : "queued",
+            job->id,
+            ahead && !job->started_ms ? ahead->id : 0,
+            job->started_ms ? (double)(uv_now(jobs->loop) - job->started_ms) / 1e3 : 0,
+            job->counters};
         /* The client's figure includes what it assembles on its own host. */
-        entry->counters.buffer_bytes = job->pid > 0 ? MIN(job->counters.buffer_bytes, *jobs->credit_bytes * job->reader_count) : 0;
+        entry->counters.buffer_bytes =
+            job->pid > 0 ? MIN(job->counters.buffer_bytes, *jobs->credit_bytes * job->reader_count)
+                         : 0;
     }
     overview.jobs = shown;
     overview.buffer_limit_bytes = jobs->options.buffer_bytes;

@@ -18,8 +18,8 @@ struct weld_jobs {
 };
 
 /* Takes over CONNECTION if it succeeds. */
-bool weld_jobs_admit(struct weld_jobs *jobs, struct weld_connection *connection, const struct weld_hello *hello,
-                     struct weld_error *err);
+bool weld_jobs_admit(struct weld_jobs *jobs, struct weld_connection *connection,
+                     const struct weld_hello *hello, struct weld_error *err);
 /* Call it after SIGCHLD, and a few times a second. */
 void weld_jobs_step(struct weld_jobs *jobs);
 /* Ends the jobs that wait, and with RUNNING_TOO those that run, because the daemon is stopping. */

@@ -15,7 +15,8 @@ static void release(struct weld_file *file)
     g_free(alone);
 }
 
-struct weld_file *weld_file_alone(struct weld_outlet *outlet, const char *name, enum weld_mode mode, size_t buffer_bytes)
+struct weld_file *weld_file_alone(struct weld_outlet *outlet, const char *name, enum weld_mode mode,
+                                  size_t buffer_bytes)
 {
     struct alone *alone = g_new(struct alone, 1);
     weld_file_init(&alone->file, name, mode, buffer_bytes);
@@ -27,7 +28,8 @@ struct weld_file *weld_file_alone(struct weld_outlet *outlet, const char *name, 
 }
 
 /* The first dump begins at once, so that a wrong path or address shows here. */
-static int open_alone(struct weld_outlet *outlet, const char *name, enum weld_mode mode, size_t buffer_bytes, struct weld_file **file, struct weld_error *err)
+static int open_alone(struct weld_outlet *outlet, const char *name, enum weld_mode mode,
+                      size_t buffer_bytes, struct weld_file **file, struct weld_error *err)
 {
     bool ok;
     {
@@ -39,13 +41,15 @@ static int open_alone(struct weld_outlet *outlet, const char *name, enum weld_mo
     return weld_call_status(ok, err);
 }
 
-int weld_open(const char *path, enum weld_mode mode, size_t buffer_bytes, struct weld_file **file, struct weld_error *err)
+int weld_open(const char *path, enum weld_mode mode, size_t buffer_bytes, struct weld_file **file,
+              struct weld_error *err)
 {
     return open_alone(weld_outlet_here(), path, mode, buffer_bytes, file, err);
 }
 
-int weld_open_daemon(const char *address, const char *key_file, const char *name, enum weld_mode mode, size_t buffer_bytes,
-                     struct weld_file **file, struct weld_error *err)
+int weld_open_daemon(const char *address, const char *key_file, const char *name,
+                     enum weld_mode mode, size_t buffer_bytes, struct weld_file **file,
+                     struct weld_error *err)
 {
     return open_alone(weld_outlet_daemon(address, key_file), name, mode, buffer_bytes, file, err);
 }

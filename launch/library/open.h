@@ -6,6 +6,7 @@
 #include "launch/library/outlets.h"
 
 /* Takes over OUTLET. */
-struct weld_file *weld_file_alone(struct weld_outlet *outlet, const char *name, enum weld_mode mode, size_t buffer_bytes);
+struct weld_file *weld_file_alone(struct weld_outlet *outlet, const char *name, enum weld_mode mode,
+                                  size_t buffer_bytes);
 
 #endif

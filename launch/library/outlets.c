@@ -15,7 +15,9 @@ struct here {
     struct weld_writer *writer;
 };
 
-static struct weld_sink *open_here(struct weld_outlet *outlet, const char *name G_GNUC_UNUSED, struct weld_team *team G_GNUC_UNUSED, struct weld_error *err G_GNUC_UNUSED)
+static struct weld_sink *open_here(struct weld_outlet *outlet, const char *name G_GNUC_UNUSED,
+                                   struct weld_team *team G_GNUC_UNUSED,
+                                   struct weld_error *err G_GNUC_UNUSED)
 {
     struct here *here = (struct here *)outlet;
     here->team = (struct weld_team){.size = 1, .of_writers = true};
@@ -51,15 +53,18 @@ enum { BEAT_MS = 200 };
 static void *beat(void *context)
 {
     struct remote *remote = context;
-    while (!remote->ended && poll(&(struct pollfd){.fd = remote->stop_fd, .events = POLLIN}, 1, BEAT_MS) <= 0)
-        remote->ended = !weld_control_step(&remote->control, "putting", &(struct weld_counters){0}, true, &remote->cause);
+    while (!remote->ended &&
+           poll(&(struct pollfd){.fd = remote->stop_fd, .events = POLLIN}, 1, BEAT_MS) <= 0)
+        remote->ended = !weld_control_step(&remote->control, "putting", &(struct weld_counters){0},
+                                           true, &remote->cause);
     if (remote->ended)
         shutdown(remote->channel.fd, SHUT_RDWR);
     return NULL;
 }
 
 /* The daemon gives its reason on the control connection, a moment after the writer has gone. */
-static bool apply(struct weld_sink *sink, const struct weld_message *message, GString *reply, struct weld_error *err)
+static bool apply(struct weld_sink *sink, const struct weld_message *message, GString *reply,
+                  struct weld_error *err)
 {
     struct remote *remote = (struct remote *)((char *)sink - offsetof(struct remote, sink));
     if (remote->stream->apply(remote->stream, message, reply, err))
@@ -71,14 +76,17 @@ static bool apply(struct weld_sink *sink, const struct weld_message *message, GS
     return false;
 }
 
-static struct weld_sink *open_remote(struct weld_outlet *outlet, const char *name, struct weld_team *team, struct weld_error *err)
+static struct weld_sink *open_remote(struct weld_outlet *outlet, const char *name,
+                                     struct weld_team *team, struct weld_error *err)
 {
     struct remote *remote = (struct remote *)outlet;
     const char *key_file = *remote->key_file ? remote->key_file : NULL;
     g_autofree char *job = g_uuid_string_random();
-    if (!weld_control_open(&remote->control, remote->address, key_file, &(struct weld_hello){job, name, 1, -1, true}, err))
+    if (!weld_control_open(&remote->control, remote->address, key_file,
+                           &(struct weld_hello){job, name, 1, -1, true}, err))
         return NULL;
-    if (!weld_hello_connect(remote->address, key_file, &(struct weld_hello){job, name, 1, 0, true}, &remote->channel, err)) {
+    if (!weld_hello_connect(remote->address, key_file, &(struct weld_hello){job, name, 1, 0, true},
+                            &remote->channel, err)) {
         weld_channel_close(&remote->channel);
         weld_control_close(&remote->control, err);
         return NULL;

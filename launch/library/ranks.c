@@ -22,7 +22,8 @@ static bool receive(struct weld_channel *channel, void *out, size_t size)
 {
     const struct line *line = channel->state;
     for (size_t done = 0; done < size;)
-        done += line->mpi->receive(line->communicator, line->peer, TAG, (char *)out + done, size - done);
+        done += line->mpi->receive(line->communicator, line->peer, TAG, (char *)out + done,
+                                   size - done);
     return true;
 }
 
@@ -32,7 +33,8 @@ static bool is_ready(struct weld_channel *channel)
     return line->mpi->probe(line->communicator, &(int){line->peer}, &(int){TAG}, false);
 }
 
-static const struct weld_carrier carrier = {.send = send_parts, .receive = receive, .ready = is_ready};
+static const struct weld_carrier carrier = {
+    .send = send_parts, .receive = receive, .ready = is_ready};
 
 /* Ranks that ask for a commit wait for their answer until all have. */
 static void serve(struct line line, int ranks, uint64_t buffer_bytes)
@@ -58,11 +60,14 @@ static void serve(struct line line, int ranks, uint64_t buffer_bytes)
             if (replied && reply->len == 0)
                 unanswered[line.peer] = frame.head.size + frame.payload.size;
             else
-                weld_stream_answer(&channel, frame.head.size + frame.payload.size, credit_bytes, replied ? reply : NULL);
+                weld_stream_answer(&channel, frame.head.size + frame.payload.size, credit_bytes,
+                                   replied ? reply : NULL);
         }
-        for (line.peer = 0; weld_gatherer_verdict(gatherer) && line.peer < ranks; unanswered[line.peer++] = 0)
+        for (line.peer = 0; weld_gatherer_verdict(gatherer) && line.peer < ranks;
+             unanswered[line.peer++] = 0)
             if (unanswered[line.peer])
-                weld_stream_answer(&channel, unanswered[line.peer], credit_bytes, weld_gatherer_verdict(gatherer));
+                weld_stream_answer(&channel, unanswered[line.peer], credit_bytes,
+                                   weld_gatherer_verdict(gatherer));
     }
     weld_gatherer_close(gatherer);
 }
@@ -80,8 +85,8 @@ static void release(struct weld_file *file)
     g_free(member);
 }
 
-int weld_open_handle(int communicator, const char *path, enum weld_mode mode, size_t buffer_bytes, struct weld_file **file,
-                     int *rest, struct weld_error *err)
+int weld_open_handle(int communicator, const char *path, enum weld_mode mode, size_t buffer_bytes,
+                     struct weld_file **file, int *rest, struct weld_error *err)
 {
     WELD_CALL;
     struct line line = {.mpi = weld_mpi_load(err)};

@@ -64,7 +64,8 @@ static void send_bytes(int communicator, int peer, int tag, const void *data, si
 {
     for (size_t done = 0; done < size; done += MOST_MESSAGE_BYTES) {
         MPI_Request request;
-        MPI_Isend((const char *)data + done, (int)MIN(size - done, MOST_MESSAGE_BYTES), MPI_BYTE, peer, tag, MPI_Comm_f2c(communicator), &request);
+        MPI_Isend((const char *)data + done, (int)MIN(size - done, MOST_MESSAGE_BYTES), MPI_BYTE,
+                  peer, tag, MPI_Comm_f2c(communicator), &request);
         await(&request);
     }
 }
@@ -74,7 +75,8 @@ static size_t receive_bytes(int communicator, int peer, int tag, void *out, size
     MPI_Request request;
     MPI_Status status;
     int size = 0;
-    MPI_Irecv(out, (int)MIN(room, MOST_MESSAGE_BYTES), MPI_BYTE, peer, tag, MPI_Comm_f2c(communicator), &request);
+    MPI_Irecv(out, (int)MIN(room, MOST_MESSAGE_BYTES), MPI_BYTE, peer, tag,
+              MPI_Comm_f2c(communicator), &request);
     for (long idle_ns = 0; !weld_mpi_test(&request, TRIES, &status);)
         weld_mpi_sleep(&idle_ns);
     MPI_Get_count(&status, MPI_BYTE, &size);
@@ -87,7 +89,8 @@ static bool probe(int communicator, int *peer, int *tag, bool wait)
     int found = 0;
     for (long idle_ns = 0;; weld_mpi_sleep(&idle_ns)) {
         for (int tries = 0; !found && tries < (wait ? TRIES : 1); tries++)
-            MPI_Iprobe(*peer < 0 ? MPI_ANY_SOURCE : *peer, *tag < 0 ? MPI_ANY_TAG : *tag, MPI_Comm_f2c(communicator), &found, &status);
+            MPI_Iprobe(*peer < 0 ? MPI_ANY_SOURCE : *peer, *tag < 0 ? MPI_ANY_TAG : *tag,
+                       MPI_Comm_f2c(communicator), &found, &status);
         if (found || !wait)
             break;
     }
@@ -96,4 +99,6 @@ static bool probe(int communicator, int *peer, int *tag, bool wait)
     return found;
 }
 
-WELD_API const struct weld_mpi weld_mpi_module = {start, weld_mpi_tunnel, barrier, finish, duplicate, split, release, send_bytes, receive_bytes, probe};
+WELD_API const struct weld_mpi weld_mpi_module = {
+    start, weld_mpi_tunnel, barrier,    finish,        duplicate,
+    split, release,         send_bytes, receive_bytes, probe};

@@ -1,5 +1,5 @@
-/* All of h5weld's use of MPI. It is a module that is loaded only when needed, because merely linking
- * MPI slows the start and takes over signals. Its waits sleep; MPI's own would spin. */
+/* All of h5weld's use of MPI. It is a module that is loaded only when needed, because merely
+ * linking MPI slows the start and takes over signals. Its waits sleep; MPI's own would spin. */
 #ifndef WELD_MPI_MODULE_H
 #define WELD_MPI_MODULE_H
 

@@ -31,7 +31,8 @@ static bool step_out(struct lane *lane, bool readable, bool stopping)
     if (size < 0 && errno == EAGAIN)
         return moved;
     lane->sent_end = size <= 0;
-    MPI_Issend(lane->outgoing, (int)MAX(size, 0), MPI_BYTE, lane->end.peer, lane->end.tag, MPI_COMM_WORLD, &lane->sending);
+    MPI_Issend(lane->outgoing, (int)MAX(size, 0), MPI_BYTE, lane->end.peer, lane->end.tag,
+               MPI_COMM_WORLD, &lane->sending);
     return true;
 }
 
@@ -48,20 +49,24 @@ static bool step_in(struct lane *lane, bool stopping)
             shutdown(lane->end.fd, SHUT_WR);
     }
     if (lane->delivered < lane->received) {
-        ssize_t size = stopping ? -1 : write(lane->end.fd, lane->incoming + lane->delivered, lane->received - lane->delivered);
+        ssize_t size = stopping ? -1
+                                : write(lane->end.fd, lane->incoming + lane->delivered,
+                                        lane->received - lane->delivered);
         if (size < 0 && !stopping && errno == EAGAIN)
             return moved;
         lane->delivered = size < 0 ? lane->received : lane->delivered + (int)size;
         moved = true;
     }
     if (lane->delivered == lane->received && !lane->received_end)
-        MPI_Irecv(lane->incoming, lane->room, MPI_BYTE, lane->end.peer, lane->end.tag, MPI_COMM_WORLD, &lane->receiving);
+        MPI_Irecv(lane->incoming, lane->room, MPI_BYTE, lane->end.peer, lane->end.tag,
+                  MPI_COMM_WORLD, &lane->receiving);
     return moved;
 }
 
 static struct pollfd interest(const struct lane *lane)
 {
-    int events = (lane->sending == MPI_REQUEST_NULL && !lane->sent_end ? POLLIN : 0) | (lane->delivered < lane->received ? POLLOUT : 0);
+    int events = (lane->sending == MPI_REQUEST_NULL && !lane->sent_end ? POLLIN : 0) |
+                 (lane->delivered < lane->received ? POLLOUT : 0);
     return (struct pollfd){.fd = events ? lane->end.fd : -1, .events = (short)events};
 }
 
@@ -71,8 +76,12 @@ void weld_mpi_tunnel(const struct weld_tunnel_end *ends, int count, int stop_fd)
     g_autofree struct pollfd *watched = g_new0(struct pollfd, count + 1);
     for (int i = 0; i < count; i++) {
         int room = ends[i].bulk ? BULK_BYTES : CONTROL_BYTES;
-        lanes[i] = (struct lane){.end = ends[i], .room = room, .outgoing = g_malloc(room), .incoming = g_malloc(room),
-                                 .sending = MPI_REQUEST_NULL, .receiving = MPI_REQUEST_NULL};
+        lanes[i] = (struct lane){.end = ends[i],
+                                 .room = room,
+                                 .outgoing = g_malloc(room),
+                                 .incoming = g_malloc(room),
+                                 .sending = MPI_REQUEST_NULL,
+                                 .receiving = MPI_REQUEST_NULL};
         fcntl(ends[i].fd, F_SETFL, O_NONBLOCK);
     }
     /* Rank 0 enters this barrier last, when it is time to stop. */
@@ -89,7 +98,8 @@ void weld_mpi_tunnel(const struct weld_tunnel_end *ends, int count, int stop_fd)
             moved |= step_out(&lanes[i], watched[i].revents & (POLLIN | POLLHUP), stopping);
             moved |= step_in(&lanes[i], stopping);
             watched[i] = interest(&lanes[i]);
-            unfinished += !lanes[i].sent_end || !lanes[i].received_end || lanes[i].sending != MPI_REQUEST_NULL;
+            unfinished += !lanes[i].sent_end || !lanes[i].received_end ||
+                          lanes[i].sending != MPI_REQUEST_NULL;
         }
         watched[count] = (struct pollfd){.fd = entered ? -1 : stop_fd, .events = POLLIN};
         idle_ns = moved ? 0 : idle_ns;

@@ -36,7 +36,9 @@ void weld_error_set(struct weld_error *err, enum weld_cause cause, const char *f
     else if (cause == WELD_CAUSE_EARLIER)
         g_string_append_printf(text, ": %s", err->message);
     if (cause != WELD_CAUSE_EARLIER)
-        err->status = cause == WELD_CAUSE_USAGE ? WELD_USAGE : cause == WELD_CAUSE_LOST ? WELD_LOST : WELD_FAILED;
+        err->status = cause == WELD_CAUSE_USAGE  ? WELD_USAGE
+                      : cause == WELD_CAUSE_LOST ? WELD_LOST
+                                                 : WELD_FAILED;
 
     g_autoptr(GString) line = g_string_new(NULL);
     weld_append_printable(line, text->str);

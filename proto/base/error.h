@@ -30,11 +30,13 @@ static inline bool weld_failed(void)
 }
 
 #define weld_fail(err, ...) (weld_error_set(err, WELD_CAUSE_GIVEN, __VA_ARGS__), weld_failed())
-#define weld_fail_usage(err, ...) (weld_error_set(err, WELD_CAUSE_USAGE, __VA_ARGS__), weld_failed())
+#define weld_fail_usage(err, ...)                                                                  \
+    (weld_error_set(err, WELD_CAUSE_USAGE, __VA_ARGS__), weld_failed())
 #define weld_fail_lost(err, ...) (weld_error_set(err, WELD_CAUSE_LOST, __VA_ARGS__), weld_failed())
 /* These three add ": " and, in turn: strerror(errno); HDF5's innermost reason, which the next
  * HDF5 call would clear; the message that ERR already holds. */
-#define weld_fail_errno(err, ...) (weld_error_set(err, WELD_CAUSE_ERRNO, __VA_ARGS__), weld_failed())
+#define weld_fail_errno(err, ...)                                                                  \
+    (weld_error_set(err, WELD_CAUSE_ERRNO, __VA_ARGS__), weld_failed())
 #define weld_fail_hdf5(err, ...) (weld_error_set(err, WELD_CAUSE_HDF5, __VA_ARGS__), weld_failed())
 #define weld_fail_in(err, ...) (weld_error_set(err, WELD_CAUSE_EARLIER, __VA_ARGS__), weld_failed())
 

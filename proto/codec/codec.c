@@ -30,9 +30,12 @@ bool weld_codec_is_native(const struct weld_pipeline *pipeline)
 
 bool weld_codec_can_run(const struct weld_pipeline *pipeline, struct weld_error *err)
 {
-    const struct weld_filter *missing = weld_codec_is_native(pipeline) ? NULL : weld_plugins_missing(pipeline);
-    return !missing || weld_fail(err, "its values must be decoded, but filter %d (%s) is not installed; "
-                                 "name its folder in HDF5_PLUGIN_PATH", missing->id, missing->name);
+    const struct weld_filter *missing =
+        weld_codec_is_native(pipeline) ? NULL : weld_plugins_missing(pipeline);
+    return !missing || weld_fail(err,
+                                 "its values must be decoded, but filter %d (%s) is not installed; "
+                                 "name its folder in HDF5_PLUGIN_PATH",
+                                 missing->id, missing->name);
 }
 
 struct weld_codec *weld_codec_open(const struct weld_dataset *dataset, struct weld_error *err)
@@ -116,7 +119,9 @@ static struct weld_bytes undo(struct weld_codec *codec, const struct weld_filter
 
 static hid_t open_scratch(struct weld_codec *codec, struct weld_error *err)
 {
-    return weld_plugins_register(codec->dataset.pipeline, err) ? weld_scratch_chunk(&codec->dataset, err) : H5I_INVALID_HID;
+    return weld_plugins_register(codec->dataset.pipeline, err)
+               ? weld_scratch_chunk(&codec->dataset, err)
+               : H5I_INVALID_HID;
 }
 
 static const hsize_t corner[WELD_MAX_RANK];
@@ -146,7 +151,8 @@ bool weld_codec_decode(struct weld_codec *codec, struct weld_bytes stored, uint3
     for (int i = pipeline->count - 1; i >= 0 && stored.size > 0; i--)
         if (!(filter_mask >> i & 1))
             stored = i == 0 ? undo(codec, pipeline->filters, stored, chunk, codec->chunk_bytes)
-                            : undo(codec, &pipeline->filters[i], stored, other_stage(codec, stored), codec->room);
+                            : undo(codec, &pipeline->filters[i], stored, other_stage(codec, stored),
+                                   codec->room);
     if (stored.size != codec->chunk_bytes)
         return weld_fail(err, "a chunk is damaged: it does not decode, or fails its checksum");
     if (stored.data != chunk)
@@ -163,7 +169,8 @@ static struct weld_bytes apply(struct weld_codec *codec, const struct weld_filte
         size = weld_deflate(in, (int)first_value(filter, 6), planes, out, codec->room);
     } else if (filter->id == WELD_FILTER_ZSTD) {
         codec->packer = codec->packer ? codec->packer : ZSTD_createCCtx();
-        size = ZSTD_compressCCtx(codec->packer, out, codec->room, in.data, in.size, (int)first_value(filter, 0));
+        size = ZSTD_compressCCtx(codec->packer, out, codec->room, in.data, in.size,
+                                 (int)first_value(filter, 0));
     } else if (filter->id == H5Z_FILTER_SHUFFLE) {
         weld_shuffle(in.data, out, size, first_value(filter, 1));
     } else if (size + CHECKSUM_BYTES <= codec->room) {
@@ -194,7 +201,8 @@ static bool encode_by_hdf5(struct weld_codec *codec, struct weld_bytes *stored, 
         return true;
     }
     *stored = (struct weld_bytes){out, size};
-    return H5Dread_chunk(dataset, H5P_DEFAULT, corner, mask, out) >= 0 || weld_fail_hdf5(err, "encode chunk");
+    return H5Dread_chunk(dataset, H5P_DEFAULT, corner, mask, out) >= 0 ||
+           weld_fail_hdf5(err, "encode chunk");
 }
 
 bool weld_codec_encode(struct weld_codec *codec, const void *chunk, struct weld_bytes *stored,
@@ -206,7 +214,8 @@ bool weld_codec_encode(struct weld_codec *codec, const void *chunk, struct weld_
     if (!weld_codec_is_native(pipeline))
         return encode_by_hdf5(codec, stored, filter_mask, err);
     size_t planes = 1;
-    for (const struct weld_filter *filter = pipeline->filters; filter < pipeline->filters + pipeline->count && stored->size; filter++) {
+    for (const struct weld_filter *filter = pipeline->filters;
+         filter < pipeline->filters + pipeline->count && stored->size; filter++) {
         *stored = apply(codec, filter, *stored, planes);
         planes = filter->id == H5Z_FILTER_SHUFFLE ? MAX(1, first_value(filter, 1)) : 1;
     }
@@ -221,12 +230,16 @@ const struct weld_pipeline *weld_codec_parse(const char *text, size_t element_by
     bool zstd = g_str_has_prefix(text, "zstd:");
     guint64 level;
     if (!(zstd || g_str_has_prefix(text, "gzip:")) ||
-        !g_ascii_string_to_unsigned(text + strlen("gzip:"), 10, zstd, zstd ? 22 : 9, &level, NULL)) {
-        weld_error_set(err, WELD_CAUSE_USAGE, "compression is none, gzip:0 to gzip:9, or zstd:1 to zstd:22, not \"%s\"", text);
+        !g_ascii_string_to_unsigned(text + strlen("gzip:"), 10, zstd, zstd ? 22 : 9, &level,
+                                    NULL)) {
+        weld_error_set(err, WELD_CAUSE_USAGE,
+                       "compression is none, gzip:0 to gzip:9, or zstd:1 to zstd:22, not \"%s\"",
+                       text);
         return NULL;
     }
     struct weld_filter filters[] = {
         {H5Z_FILTER_SHUFFLE, H5Z_FLAG_OPTIONAL, "", 1, (unsigned[]){element_bytes}},
-        {zstd ? WELD_FILTER_ZSTD : H5Z_FILTER_DEFLATE, H5Z_FLAG_OPTIONAL, "zstd", 1, (unsigned[]){level}}};
+        {zstd ? WELD_FILTER_ZSTD : H5Z_FILTER_DEFLATE, H5Z_FLAG_OPTIONAL, "zstd", 1,
+         (unsigned[]){level}}};
     return element_bytes > 1 ? weld_pipeline_make(filters, 2) : weld_pipeline_make(filters + 1, 1);
 }

@@ -75,7 +75,8 @@ static size_t deflate_planes(struct weld_bytes in, size_t planes, unsigned char 
 size_t weld_deflate(struct weld_bytes in, int level, size_t planes, void *out, size_t room)
 {
     level = CLAMP(level, 0, LEVELS - 1);
-    if (level > 0 && level <= LAST_FAST_LEVEL && in.size / planes >= SMALLEST_PLANE_BYTES && room < UINT32_MAX)
+    if (level > 0 && level <= LAST_FAST_LEVEL && in.size / planes >= SMALLEST_PLANE_BYTES &&
+        room < UINT32_MAX)
         return deflate_planes(in, planes, out, room);
     struct libdeflate_compressor **compressor = &thread_engines()->compressors[level];
     if (!*compressor)

@@ -49,7 +49,8 @@ static void load_plugin(const char *path)
 /* HDF5 does not hand out a plugin's functions, so they are sought in its folders. */
 static const H5Z_class2_t *find_plugin(H5Z_filter_t id)
 {
-    static const H5Z_class2_t zstd = {H5Z_CLASS_T_VERS, WELD_FILTER_ZSTD, 1, 1, "zstd", NULL, NULL, run_zstd};
+    static const H5Z_class2_t zstd = {H5Z_CLASS_T_VERS, WELD_FILTER_ZSTD, 1, 1, "zstd", NULL, NULL,
+                                      run_zstd};
     unsigned folders = 0, enabled = 0;
     if (!installed && H5PLsize(&folders) >= 0 && H5PLget_loading_state(&enabled) >= 0)
         installed = g_hash_table_new(NULL, NULL);
@@ -83,10 +84,16 @@ static bool register_filter(const struct weld_filter *filter, bool adapts, struc
     if (class && !adapts && !class->set_local && !class->can_apply)
         return true;
     const H5Z_class2_t *plugin = find_plugin(filter->id);
-    /* The name never changes: HDF5 measures it when it creates a dataset, and writes it much later. */
+    /* The name never changes: HDF5 measures it when it creates a dataset, and writes it much later.
+     */
     if (!class) {
         class = g_new(H5Z_class2_t, 1);
-        *class = (H5Z_class2_t){H5Z_CLASS_T_VERS, filter->id, 1, 1, *filter->name ? filter->name : NULL, .filter = plugin ? plugin->filter : run_absent};
+        *class = (H5Z_class2_t){H5Z_CLASS_T_VERS,
+                                filter->id,
+                                1,
+                                1,
+                                *filter->name ? filter->name : NULL,
+                                .filter = plugin ? plugin->filter : run_absent};
         g_hash_table_insert(registered, GINT_TO_POINTER(filter->id), class);
     }
     class->can_apply = adapts && plugin ? plugin->can_apply : NULL;
@@ -104,8 +111,10 @@ bool weld_plugins_register(const struct weld_pipeline *pipeline, struct weld_err
 
 const struct weld_filter *weld_plugins_missing(const struct weld_pipeline *pipeline)
 {
-    for (const struct weld_filter *filter = pipeline->filters; filter < pipeline->filters + pipeline->count; filter++)
-        if (left_alone || filter->id < H5Z_FILTER_RESERVED ? H5Zfilter_avail(filter->id) <= 0 : !find_plugin(filter->id))
+    for (const struct weld_filter *filter = pipeline->filters;
+         filter < pipeline->filters + pipeline->count; filter++)
+        if (left_alone || filter->id < H5Z_FILTER_RESERVED ? H5Zfilter_avail(filter->id) <= 0
+                                                           : !find_plugin(filter->id))
             return filter;
     return NULL;
 }

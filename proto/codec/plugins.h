@@ -5,9 +5,9 @@
 #include "proto/data/dataset.h"
 
 /* Lets a dataset be created with exactly these parameters. Each filter from 256 up is registered
- * under the first name that it is met with, and without set_local, which would rewrite them. It keeps its plugin's
- * filter function if that is installed, so one process can both write and recode; otherwise it
- * fails when run. Cheap when repeated. */
+ * under the first name that it is met with, and without set_local, which would rewrite them. It
+ * keeps its plugin's filter function if that is installed, so one process can both write and
+ * recode; otherwise it fails when run. Cheap when repeated. */
 bool weld_plugins_register(const struct weld_pipeline *pipeline, struct weld_error *err);
 
 /* Lets DATASET's filters work out their parameters for its type and chunk shape, as they do when a

@@ -15,8 +15,10 @@ hid_t weld_scratch_chunk(const struct weld_dataset *like, struct weld_error *err
     weld_hid list = weld_dataset_creation_list(&whole_chunks, err);
     if (list < 0)
         return list;
-    hid_t dataset = H5Dcreate2(file, "chunk", like->type->id, space, H5P_DEFAULT, list, H5P_DEFAULT);
+    hid_t dataset =
+        H5Dcreate2(file, "chunk", like->type->id, space, H5P_DEFAULT, list, H5P_DEFAULT);
     if (dataset < 0)
-        weld_error_set(err, WELD_CAUSE_HDF5, "its filters do not take this type or chunk shape (see --compress)");
+        weld_error_set(err, WELD_CAUSE_HDF5,
+                       "its filters do not take this type or chunk shape (see --compress)");
     return dataset;
 }

@@ -26,7 +26,8 @@ size_t weld_attribute_count(const struct weld_attribute *attribute)
 void *weld_attribute_live(const struct weld_attribute *attribute, struct weld_arena *arena)
 {
     struct weld_error err;
-    void *live = weld_values_decode(attribute->type, attribute->value, weld_attribute_count(attribute), arena, &err);
+    void *live = weld_values_decode(attribute->type, attribute->value,
+                                    weld_attribute_count(attribute), arena, &err);
     g_assert(live);
     return live;
 }
@@ -48,7 +49,8 @@ size_t weld_attribute_numbers(const struct weld_attribute *attribute, hid_t memo
     if (!attribute || !weld_type_is_number(attribute->type))
         return 0;
     size_t count = weld_attribute_count(attribute), wanted = MIN(count, most);
-    g_autofree void *numbers = converted(attribute->type->id, memory_type, attribute->value.data, wanted);
+    g_autofree void *numbers =
+        converted(attribute->type->id, memory_type, attribute->value.data, wanted);
     if (wanted)
         memcpy(out, numbers, wanted * H5Tget_size(memory_type));
     return count;
@@ -72,7 +74,8 @@ char *weld_attribute_preview(const struct weld_attribute *attribute)
     enum { MOST_NUMBERS = 6, MOST_CHARACTERS = 60 };
     g_autofree char *text = weld_attribute_text(attribute);
     if (text)
-        return g_strdup_printf("\"%.*s%s\"", MOST_CHARACTERS, text, strlen(text) > MOST_CHARACTERS ? "..." : "");
+        return g_strdup_printf("\"%.*s%s\"", MOST_CHARACTERS, text,
+                               strlen(text) > MOST_CHARACTERS ? "..." : "");
     long double numbers[MOST_NUMBERS];
     size_t count = weld_attribute_numbers(attribute, H5T_NATIVE_LDOUBLE, numbers, MOST_NUMBERS);
     if (count == 0) {
@@ -129,7 +132,8 @@ void weld_put_attribute(GString *out, const struct weld_attribute *attribute)
 {
     weld_put_text(out, attribute->name);
     weld_put_bytes(out, attribute->type->encoded);
-    weld_put_uints(out, (hsize_t[]){attribute->utf8_name, attribute->committed, attribute->rank + 1}, 3);
+    weld_put_uints(out,
+                   (hsize_t[]){attribute->utf8_name, attribute->committed, attribute->rank + 1}, 3);
     weld_put_uints(out, attribute->dims, attribute->rank);
     weld_put_bytes(out, attribute->value);
 }

@@ -33,7 +33,8 @@ char *weld_shape_text(int rank, const hsize_t *dims)
         return g_strdup(rank == 0 ? "scalar" : "null");
     GString *text = g_string_new("(");
     for (int i = 0; i < rank; i++)
-        g_string_append_printf(text, "%llu%s", (unsigned long long)dims[i], i + 1 < rank ? ", " : ")");
+        g_string_append_printf(text, "%llu%s", (unsigned long long)dims[i],
+                               i + 1 < rank ? ", " : ")");
     return g_string_free(text, false);
 }
 
@@ -122,11 +123,13 @@ bool weld_dataset_describe(hid_t open, struct weld_dataset *dataset, uint64_t *c
     weld_hid space = H5Dget_space(open);
     if (type < 0 || space < 0)
         return weld_fail_hdf5(err, "read dataset's type and shape");
-    *dataset = (struct weld_dataset){.layout = H5Pget_layout(list), .order = weld_order_of(list, false)};
+    *dataset =
+        (struct weld_dataset){.layout = H5Pget_layout(list), .order = weld_order_of(list, false)};
     *committed = weld_committed_address(type);
     dataset->rank = weld_space_shape(space, dataset->dims, dataset->max);
     dataset->external = dataset->layout == H5D_CONTIGUOUS && H5Pget_external_count(list) > 0;
-    if (!(dataset->type = weld_type_of(type, err)) || !(dataset->pipeline = weld_pipeline_of(list, err)))
+    if (!(dataset->type = weld_type_of(type, err)) ||
+        !(dataset->pipeline = weld_pipeline_of(list, err)))
         return false;
     bool whole = dataset->layout != H5D_CHUNKED ||
                  (H5Pget_chunk(list, WELD_MAX_RANK, dataset->chunk) == dataset->rank &&
@@ -222,5 +225,6 @@ bool weld_get_dataset(struct weld_cursor *in, struct weld_dataset *dataset, stru
     weld_get_uints(in, dataset->max, dataset->rank);
     weld_get_uints(in, dataset->chunk, dataset->layout == H5D_CHUNKED ? dataset->rank : 0);
     in->bad |= dataset->type->has_reference && dataset->fill_state == H5D_FILL_VALUE_USER_DEFINED;
-    return (!in->bad && is_consistent(dataset)) || weld_fail(err, "malformed description of a dataset");
+    return (!in->bad && is_consistent(dataset)) ||
+           weld_fail(err, "malformed description of a dataset");
 }

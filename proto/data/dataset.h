@@ -52,7 +52,8 @@ bool weld_dims_equal(int rank, const hsize_t *a, const hsize_t *b);
 /* Whether one creation list serves both. */
 bool weld_datasets_stored_alike(const struct weld_dataset *a, const struct weld_dataset *b);
 
-/* The order flags of a creation list; IS_GROUP adds those of links. Setting also turns off times. */
+/* The order flags of a creation list; IS_GROUP adds those of links. Setting also turns off times.
+ */
 unsigned weld_order_of(hid_t creation_list, bool is_group);
 bool weld_order_set(hid_t creation_list, bool is_group, unsigned order);
 

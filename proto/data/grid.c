@@ -20,7 +20,8 @@ void weld_box_init(struct weld_box *box, int rank, const hsize_t *start, const h
 bool weld_box_clip(struct weld_box *box, const hsize_t *start, const hsize_t *count)
 {
     for (int i = 0; i < box->rank; i++) {
-        hsize_t low = MAX(box->start[i], start[i]), high = MIN(box->start[i] + box->count[i], start[i] + count[i]);
+        hsize_t low = MAX(box->start[i], start[i]),
+                high = MIN(box->start[i] + box->count[i], start[i] + count[i]);
         if (low >= high)
             return false;
         box->start[i] = low;
@@ -45,7 +46,8 @@ void weld_grid_init(struct weld_grid *grid, int rank, const hsize_t *dims, const
     grid->total = weld_element_count(rank, grid->cells);
 }
 
-void weld_run_shape(int rank, const hsize_t *dims, size_t element_bytes, uint64_t bytes, hsize_t *shape)
+void weld_run_shape(int rank, const hsize_t *dims, size_t element_bytes, uint64_t bytes,
+                    hsize_t *shape)
 {
     uint64_t room = MAX(1, bytes / element_bytes);
     for (int i = rank - 1; i >= 0; i--) {
@@ -77,7 +79,8 @@ static hsize_t first_cell_start(const struct weld_cells *each, int axis)
     return each->box->start[axis] - each->box->start[axis] % each->grid->cell[axis];
 }
 
-void weld_cells_begin(struct weld_cells *each, const struct weld_grid *grid, const struct weld_box *box)
+void weld_cells_begin(struct weld_cells *each, const struct weld_grid *grid,
+                      const struct weld_box *box)
 {
     each->grid = grid;
     each->box = box;
@@ -96,11 +99,13 @@ void weld_cells_next(struct weld_cells *each)
     each->more = false;
 }
 
-void weld_view_init(struct weld_view *view, const void *array, int rank, const hsize_t *dims, size_t element_bytes)
+void weld_view_init(struct weld_view *view, const void *array, int rank, const hsize_t *dims,
+                    size_t element_bytes)
 {
     view->first = (char *)array;
     for (int i = rank - 1; i >= 0; i--)
-        view->strides[i] = i == rank - 1 ? (int64_t)element_bytes : view->strides[i + 1] * (int64_t)dims[i + 1];
+        view->strides[i] =
+            i == rank - 1 ? (int64_t)element_bytes : view->strides[i + 1] * (int64_t)dims[i + 1];
 }
 
 void weld_view_move(struct weld_view *view, int rank, const hsize_t *origin, const hsize_t *start)
@@ -109,23 +114,26 @@ void weld_view_move(struct weld_view *view, int rank, const hsize_t *origin, con
         view->first += (int64_t)(start[i] - (origin ? origin[i] : 0)) * view->strides[i];
 }
 
-static inline void copy_row(char *to, int64_t to_stride, const char *from, int64_t from_stride, size_t count, size_t bytes)
+static inline void copy_row(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                            size_t count, size_t bytes)
 {
     for (size_t i = 0; i < count; i++)
         memcpy(to + (int64_t)i * to_stride, from + (int64_t)i * from_stride, bytes);
 }
 
 /* Two moves of a fixed size, which may overlap, are far cheaper than a call. */
-static inline void copy_short_row(char *to, int64_t to_stride, const char *from, int64_t from_stride, size_t count, size_t bytes, size_t half)
+static inline void copy_short_row(char *to, int64_t to_stride, const char *from,
+                                  int64_t from_stride, size_t count, size_t bytes, size_t half)
 {
     for (size_t i = 0; i < count; i++) {
         memcpy(to + (int64_t)i * to_stride, from + (int64_t)i * from_stride, half);
-        memcpy(to + (int64_t)i * to_stride + bytes - half, from + (int64_t)i * from_stride + bytes - half, half);
+        memcpy(to + (int64_t)i * to_stride + bytes - half,
+               from + (int64_t)i * from_stride + bytes - half, half);
     }
 }
 
-static void copy_axes(char *to, const int64_t *to_strides, const char *from, const int64_t *from_strides, int rank,
-                      const hsize_t *count, size_t bytes)
+static void copy_axes(char *to, const int64_t *to_strides, const char *from,
+                      const int64_t *from_strides, int rank, const hsize_t *count, size_t bytes)
 {
     if (rank == 0)
         memcpy(to, from, bytes);
@@ -141,14 +149,17 @@ static void copy_axes(char *to, const int64_t *to_strides, const char *from, con
         copy_row(to, *to_strides, from, *from_strides, *count, bytes);
     else
         for (int64_t i = 0; i < (int64_t)*count; i++)
-            copy_axes(to + i * *to_strides, to_strides + 1, from + i * *from_strides, from_strides + 1, rank - 1, count + 1, bytes);
+            copy_axes(to + i * *to_strides, to_strides + 1, from + i * *from_strides,
+                      from_strides + 1, rank - 1, count + 1, bytes);
 }
 
-void weld_view_copy(const struct weld_view *to, const struct weld_view *from, int rank, const hsize_t *count, size_t element_bytes)
+void weld_view_copy(const struct weld_view *to, const struct weld_view *from, int rank,
+                    const hsize_t *count, size_t element_bytes)
 {
     /* Last axes that are dense on both sides make one long element. */
     int64_t bytes = (int64_t)element_bytes;
-    while (rank > 0 && (count[rank - 1] == 1 || (to->strides[rank - 1] == bytes && from->strides[rank - 1] == bytes)))
+    while (rank > 0 && (count[rank - 1] == 1 ||
+                        (to->strides[rank - 1] == bytes && from->strides[rank - 1] == bytes)))
         bytes *= (int64_t)count[--rank];
     copy_axes(to->first, to->strides, from->first, from->strides, rank, count, bytes);
 }

@@ -24,7 +24,8 @@ struct weld_grid {
 
 void weld_grid_init(struct weld_grid *grid, int rank, const hsize_t *dims, const hsize_t *cell);
 /* The largest shape of about BYTES whose cells are runs in row-major order. */
-void weld_run_shape(int rank, const hsize_t *dims, size_t element_bytes, uint64_t bytes, hsize_t *shape);
+void weld_run_shape(int rank, const hsize_t *dims, size_t element_bytes, uint64_t bytes,
+                    hsize_t *shape);
 /* Of the cell that holds ELEMENT. */
 uint64_t weld_grid_number(const struct weld_grid *grid, const hsize_t *element);
 /* A cell, cut to the extent. */
@@ -39,7 +40,8 @@ struct weld_cells {
     hsize_t at[WELD_MAX_RANK];
 };
 
-void weld_cells_begin(struct weld_cells *each, const struct weld_grid *grid, const struct weld_box *box);
+void weld_cells_begin(struct weld_cells *each, const struct weld_grid *grid,
+                      const struct weld_box *box);
 void weld_cells_next(struct weld_cells *each);
 
 /* Elements in memory: the first, and the bytes from one to the next on each axis. */
@@ -49,10 +51,13 @@ struct weld_view {
 };
 
 /* Of a row-major array. */
-void weld_view_init(struct weld_view *view, const void *array, int rank, const hsize_t *dims, size_t element_bytes);
-/* If the view's first element is at ORIGIN, which may be NULL for the corner, makes it the one at START. */
+void weld_view_init(struct weld_view *view, const void *array, int rank, const hsize_t *dims,
+                    size_t element_bytes);
+/* If the view's first element is at ORIGIN, which may be NULL for the corner, makes it the one at
+ * START. */
 void weld_view_move(struct weld_view *view, int rank, const hsize_t *origin, const hsize_t *start);
-void weld_view_copy(const struct weld_view *to, const struct weld_view *from, int rank, const hsize_t *count, size_t element_bytes);
+void weld_view_copy(const struct weld_view *to, const struct weld_view *from, int rank,
+                    const hsize_t *count, size_t element_bytes);
 
 /* Sets COUNT elements to ELEMENT, or to zeros if that is NULL. */
 void weld_fill(void *array, size_t count, const void *element, size_t element_bytes);

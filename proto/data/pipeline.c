@@ -68,7 +68,8 @@ const struct weld_pipeline *weld_pipeline_of(hid_t dcpl, struct weld_error *err)
     for (int i = 0, count = H5Pget_nfilters(dcpl); i < count; i++) {
         char name[256] = "";
         unsigned values[WELD_MAX_FILTER_VALUES];
-        struct weld_filter filter = {.name = name, .values = values, .value_count = WELD_MAX_FILTER_VALUES};
+        struct weld_filter filter = {
+            .name = name, .values = values, .value_count = WELD_MAX_FILTER_VALUES};
         filter.id = H5Pget_filter2(dcpl, i, &filter.flags, &filter.value_count, values, sizeof name,
                                    name, NULL);
         if (filter.id < 0 || filter.value_count > WELD_MAX_FILTER_VALUES) {

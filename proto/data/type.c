@@ -131,8 +131,9 @@ const struct weld_member *weld_type_member(const struct weld_type *type, const c
 
 char *weld_type_name(const struct weld_type *type)
 {
-    static const char *const classes[] = {"int",      "float",     "time", "string", "bitfield", "opaque",
-                                          "compound", "reference", "enum", "vlen",   "array"};
+    static const char *const classes[] = {"int",      "float",  "time",     "string",
+                                          "bitfield", "opaque", "compound", "reference",
+                                          "enum",     "vlen",   "array"};
     if (weld_type_is_number(type))
         return g_strdup_printf(
             "%s%s%s%zu", H5Tget_order(type->id) == H5T_ORDER_BE ? "big-endian " : "",

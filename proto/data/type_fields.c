@@ -183,7 +183,7 @@ static hid_t get_reference(struct weld_cursor *in)
         return H5Tcopy(H5T_STD_REF_OBJ);
     case WELD_SLOT_REGION_REFERENCE:
         return H5Tcopy(H5T_STD_REF_DSETREG);
-case WELD_SLOT_ANY_REFERENCE:
+    case WELD_SLOT_ANY_REFERENCE:
 #if H5_VERSION_GE(1, 12, 0)
         return H5Tcopy(H5T_STD_REF);
 #else

@@ -3,21 +3,27 @@
 #include <glib.h>
 #include <string.h>
 
-static ssize_t give_link_data(const char *name G_GNUC_UNUSED, const void *data, size_t size, void *out, size_t room)
+static ssize_t give_link_data(const char *name G_GNUC_UNUSED, const void *data, size_t size,
+                              void *out, size_t room)
 {
     if (out && size)
         memcpy(out, data, MIN(size, room));
     return (ssize_t)size;
 }
 
-static hid_t lead_nowhere(const char *name G_GNUC_UNUSED, hid_t group G_GNUC_UNUSED, const void *data G_GNUC_UNUSED,
-                          size_t size G_GNUC_UNUSED, hid_t access G_GNUC_UNUSED, hid_t transfer G_GNUC_UNUSED)
+static hid_t lead_nowhere(const char *name G_GNUC_UNUSED, hid_t group G_GNUC_UNUSED,
+                          const void *data G_GNUC_UNUSED, size_t size G_GNUC_UNUSED,
+                          hid_t access G_GNUC_UNUSED, hid_t transfer G_GNUC_UNUSED)
 {
     return H5I_INVALID_HID;
 }
 
 bool weld_user_link_register(int class)
 {
-    H5L_class_t stand_in = {.version = H5L_LINK_CLASS_T_VERS, .id = class, .trav_func = lead_nowhere, .query_func = give_link_data};
-    return class > H5L_TYPE_EXTERNAL && (H5Lis_registered(class) > 0 || H5Lregister(&stand_in) >= 0);
+    H5L_class_t stand_in = {.version = H5L_LINK_CLASS_T_VERS,
+                            .id = class,
+                            .trav_func = lead_nowhere,
+                            .query_func = give_link_data};
+    return class > H5L_TYPE_EXTERNAL &&
+           (H5Lis_registered(class) > 0 || H5Lregister(&stand_in) >= 0);
 }

@@ -66,7 +66,8 @@ void weld_values_encode(GString *out, const struct weld_type *type, const void *
         const char *element = (const char *)live + i * type->size;
         size_t start = out->len;
         weld_put_raw(out, (struct weld_bytes){element, type->size});
-        for (const struct weld_slot *slot = type->slots; slot < type->slots + type->slot_count; slot++)
+        for (const struct weld_slot *slot = type->slots; slot < type->slots + type->slot_count;
+             slot++)
             for (size_t k = 0, at = slot->offset; k < slot->count; k++, at += slot->stride) {
                 memset(out->str + start + at, 0, slot_bytes(slot->kind));
                 encode_slot(out, slot, element + at);
@@ -115,7 +116,8 @@ static void *decode(struct weld_cursor *in, const struct weld_type *type, size_t
         if (!fixed.data)
             return NULL;
         memcpy(element, fixed.data, fixed.size);
-        for (const struct weld_slot *slot = type->slots; slot < type->slots + type->slot_count; slot++)
+        for (const struct weld_slot *slot = type->slots; slot < type->slots + type->slot_count;
+             slot++)
             for (size_t k = 0; k < slot->count; k++)
                 decode_slot(in, slot, element + slot->offset + k * slot->stride, arena);
     }
@@ -145,12 +147,14 @@ bool weld_values_each_reference(const struct weld_type *type, void *elements, si
                                 weld_slot_fn *visit, void *context, struct weld_error *err)
 {
     for (size_t i = 0; type->has_reference && i < count; i++)
-        for (const struct weld_slot *slot = type->slots; slot < type->slots + type->slot_count; slot++)
+        for (const struct weld_slot *slot = type->slots; slot < type->slots + type->slot_count;
+             slot++)
             for (size_t k = 0; slot->kind != WELD_SLOT_STRING && k < slot->count; k++) {
                 char *place = (char *)elements + i * type->size + slot->offset + k * slot->stride;
                 bool ok = slot->kind == WELD_SLOT_SEQUENCE
                               ? weld_values_each_reference(slot->item, weld_sequence_at(place).p,
-                                                           weld_sequence_at(place).len, visit, context, err)
+                                                           weld_sequence_at(place).len, visit,
+                                                           context, err)
                               : visit(context, slot->kind, place, err);
                 if (!ok)
                     return false;
@@ -161,7 +165,8 @@ bool weld_values_each_reference(const struct weld_type *type, void *elements, si
 void weld_values_reclaim(const struct weld_type *type, void *elements, size_t count)
 {
     for (size_t i = 0; type->slot_count && i < count; i++)
-        for (const struct weld_slot *slot = type->slots; slot < type->slots + type->slot_count; slot++)
+        for (const struct weld_slot *slot = type->slots; slot < type->slots + type->slot_count;
+             slot++)
             for (size_t k = 0; k < slot->count; k++) {
                 char *place = (char *)elements + i * type->size + slot->offset + k * slot->stride;
                 if (slot->kind == WELD_SLOT_STRING)

@@ -14,7 +14,8 @@ struct weld_reference {
     const char *path;         /* absolute, in the output */
     const char *attribute;    /* or NULL */
     struct weld_bytes region; /* see selection.h; empty for the whole object */
-    struct weld_bytes draft;  /* on HDF5 1.10: a draft reference's kind, and what follows its address */
+    struct weld_bytes
+        draft; /* on HDF5 1.10: a draft reference's kind, and what follows its address */
 };
 
 void weld_values_encode(GString *out, const struct weld_type *type, const void *live, size_t count);

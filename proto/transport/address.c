@@ -30,20 +30,24 @@ static bool local_name(const char *address, struct sockaddr_un *name, struct wel
 {
     *name = (struct sockaddr_un){.sun_family = AF_UNIX};
     return g_strlcpy(name->sun_path, address, sizeof name->sun_path) < sizeof name->sun_path ||
-           weld_fail(err, "%s: a socket's path may have at most %zu bytes", address, sizeof name->sun_path - 1);
+           weld_fail(err, "%s: a socket's path may have at most %zu bytes", address,
+                     sizeof name->sun_path - 1);
 }
 
 static address_list *resolve(const char *address, int flags, struct weld_error *err)
 {
     const char *colon = strrchr(address, ':');
     if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 0, UINT16_MAX, NULL, NULL)) {
-        weld_error_set(err, WELD_CAUSE_USAGE, "%s: an address is HOST:PORT, or a socket's path with a '/'", address);
+        weld_error_set(err, WELD_CAUSE_USAGE,
+                       "%s: an address is HOST:PORT, or a socket's path with a '/'", address);
         return NULL;
     }
     int brackets = address[0] == '[' && colon > address + 1;
     g_autofree char *host = g_strndup(address + brackets, colon - address - 2 * brackets);
     struct addrinfo *found = NULL;
-    int status = getaddrinfo(*host ? host : NULL, colon + 1, &(struct addrinfo){.ai_socktype = SOCK_STREAM, .ai_flags = flags}, &found);
+    int status =
+        getaddrinfo(*host ? host : NULL, colon + 1,
+                    &(struct addrinfo){.ai_socktype = SOCK_STREAM, .ai_flags = flags}, &found);
     if (status != 0)
         weld_error_set(err, WELD_CAUSE_GIVEN, "%s: %s", address, gai_strerror(status));
     return found;
@@ -52,7 +56,8 @@ static address_list *resolve(const char *address, int flags, struct weld_error *
 static int connect_to(const struct sockaddr *name, socklen_t size)
 {
     int fd = socket(name->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){CONNECT_SECONDS, 0}, sizeof(struct timeval));
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){CONNECT_SECONDS, 0},
+               sizeof(struct timeval));
     if (fd >= 0 && connect(fd, name, size) != 0) {
         int cause = errno == EINPROGRESS ? ETIMEDOUT : errno;
         close(fd);
@@ -69,7 +74,8 @@ int weld_address_connect(const char *address, struct weld_error *err)
     int fd = -1;
     struct sockaddr_un name;
     g_autoptr(address_list) found = NULL;
-    if (weld_address_is_local(address) ? !local_name(address, &name, err) : !(found = resolve(address, 0, err)))
+    if (weld_address_is_local(address) ? !local_name(address, &name, err)
+                                       : !(found = resolve(address, 0, err)))
         return -1;
     if (!found)
         fd = connect_to((struct sockaddr *)&name, sizeof name);
@@ -80,7 +86,8 @@ int weld_address_connect(const char *address, struct weld_error *err)
     return fd;
 }
 
-static int listen_at(const char *address, const struct sockaddr *name, socklen_t size, struct weld_error *err)
+static int listen_at(const char *address, const struct sockaddr *name, socklen_t size,
+                     struct weld_error *err)
 {
     int fd = socket(name->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
@@ -116,7 +123,8 @@ static bool is_loopback(const struct sockaddr *name)
     return ntohl(((const struct sockaddr_in *)name)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
 }
 
-int weld_address_listen(const char *address, bool loopback_only, char **bound, struct weld_error *err)
+int weld_address_listen(const char *address, bool loopback_only, char **bound,
+                        struct weld_error *err)
 {
     if (weld_address_is_local(address)) {
         int fd = listen_locally(address, err);
@@ -128,15 +136,18 @@ int weld_address_listen(const char *address, bool loopback_only, char **bound, s
         return -1;
     /* Of several addresses for one name, clients are surest to have the IPv4 one. */
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *each = found; each && chosen->ai_family != AF_INET; each = each->ai_next)
+    for (const struct addrinfo *each = found; each && chosen->ai_family != AF_INET;
+         each = each->ai_next)
         chosen = each->ai_family == AF_INET ? each : chosen;
     if (loopback_only && !is_loopback(chosen->ai_addr)) {
-        weld_error_set(err, WELD_CAUSE_USAGE, "%s: the status socket binds to loopback only, such as 127.0.0.1", address);
+        weld_error_set(err, WELD_CAUSE_USAGE,
+                       "%s: the status socket binds to loopback only, such as 127.0.0.1", address);
         return -1;
     }
     int fd = listen_at(address, chosen->ai_addr, chosen->ai_addrlen, err);
     struct sockaddr_in6 name = {0}; /* the port lies at the same offset in both families */
     if (fd >= 0 && getsockname(fd, (struct sockaddr *)&name, &(socklen_t){sizeof name}) == 0)
-        *bound = g_strdup_printf("%.*s:%d", (int)(strrchr(address, ':') - address), address, ntohs(name.sin6_port));
+        *bound = g_strdup_printf("%.*s:%d", (int)(strrchr(address, ':') - address), address,
+                                 ntohs(name.sin6_port));
     return fd;
 }

@@ -6,15 +6,18 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-struct weld_prefix weld_prefix_of(enum weld_frame_type type, size_t head_bytes, size_t payload_bytes)
+struct weld_prefix weld_prefix_of(enum weld_frame_type type, size_t head_bytes,
+                                  size_t payload_bytes)
 {
-    return (struct weld_prefix){GUINT32_TO_LE(type), GUINT32_TO_LE(head_bytes), GUINT64_TO_LE(payload_bytes)};
+    return (struct weld_prefix){GUINT32_TO_LE(type), GUINT32_TO_LE(head_bytes),
+                                GUINT64_TO_LE(payload_bytes)};
 }
 
 static bool send_plain(int fd, struct iovec *parts, int count)
 {
     while (count > 0) {
-        ssize_t sent = sendmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = count}, MSG_NOSIGNAL);
+        ssize_t sent =
+            sendmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = count}, MSG_NOSIGNAL);
         if (sent < 0 && errno != EINTR)
             return false;
         size_t left = MAX(sent, 0);
@@ -26,20 +29,23 @@ static bool send_plain(int fd, struct iovec *parts, int count)
     return true;
 }
 
-bool weld_channel_send_parts(struct weld_channel *channel, enum weld_frame_type type, const GString *head,
-                             struct weld_bytes first, struct weld_bytes second)
+bool weld_channel_send_parts(struct weld_channel *channel, enum weld_frame_type type,
+                             const GString *head, struct weld_bytes first, struct weld_bytes second)
 {
-    struct weld_prefix prefix = weld_prefix_of(type, head ? head->len : 0, first.size + second.size);
+    struct weld_prefix prefix =
+        weld_prefix_of(type, head ? head->len : 0, first.size + second.size);
     struct iovec parts[] = {{&prefix, sizeof prefix},
                             {head ? head->str : NULL, head ? head->len : 0},
                             {(void *)first.data, first.size},
                             {(void *)second.data, second.size}};
-    return channel->carrier ? channel->carrier->send(channel, parts, 4) : send_plain(channel->fd, parts, 4);
+    return channel->carrier ? channel->carrier->send(channel, parts, 4)
+                            : send_plain(channel->fd, parts, 4);
 }
 
 bool weld_channel_send(struct weld_channel *channel, enum weld_frame_type type, const GString *head)
 {
-    return weld_channel_send_parts(channel, type, head, (struct weld_bytes){0}, (struct weld_bytes){0});
+    return weld_channel_send_parts(channel, type, head, (struct weld_bytes){0},
+                                   (struct weld_bytes){0});
 }
 
 bool weld_channel_send_failure(struct weld_channel *channel, const struct weld_error *failure)
@@ -78,7 +84,8 @@ bool weld_channel_receive(struct weld_channel *channel, struct weld_frame *frame
     struct weld_prefix prefix;
     if (!receive(channel, &prefix, sizeof prefix))
         return false;
-    uint64_t head = GUINT32_FROM_LE(prefix.head_bytes), payload = GUINT64_FROM_LE(prefix.payload_bytes);
+    uint64_t head = GUINT32_FROM_LE(prefix.head_bytes),
+             payload = GUINT64_FROM_LE(prefix.payload_bytes);
     if (head > WELD_MAX_HEAD_BYTES || payload > WELD_MAX_PAYLOAD_BYTES) {
         errno = EMSGSIZE;
         return false;

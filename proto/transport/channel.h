@@ -59,12 +59,15 @@ typedef struct weld_frame {
 void weld_frame_fini(struct weld_frame *frame);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(weld_frame, weld_frame_fini)
 
-struct weld_prefix weld_prefix_of(enum weld_frame_type type, size_t head_bytes, size_t payload_bytes);
+struct weld_prefix weld_prefix_of(enum weld_frame_type type, size_t head_bytes,
+                                  size_t payload_bytes);
 
 /* The payload is FIRST and then SECOND. HEAD may be NULL. These set errno on failure. */
-bool weld_channel_send_parts(struct weld_channel *channel, enum weld_frame_type type, const GString *head,
-                             struct weld_bytes first, struct weld_bytes second);
-bool weld_channel_send(struct weld_channel *channel, enum weld_frame_type type, const GString *head);
+bool weld_channel_send_parts(struct weld_channel *channel, enum weld_frame_type type,
+                             const GString *head, struct weld_bytes first,
+                             struct weld_bytes second);
+bool weld_channel_send(struct weld_channel *channel, enum weld_frame_type type,
+                       const GString *head);
 bool weld_channel_send_failure(struct weld_channel *channel, const struct weld_error *failure);
 bool weld_channel_receive(struct weld_channel *channel, struct weld_frame *frame);
 /* Whether a frame, or the end, has begun to arrive. */

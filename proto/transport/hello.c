@@ -33,9 +33,13 @@ bool weld_hello_connect(const char *address, const char *key_file, const struct 
     weld_put_text(head, hello->output);
     weld_put_uints(head, (hsize_t[]){hello->readers, hello->reader + 1, hello->one_writer}, 3);
     limit_receiving(channel->fd, WELCOME_SECONDS);
-    if (!weld_channel_send(channel, WELD_FRAME_HELLO, head) || !weld_channel_receive(channel, &answer)) {
+    if (!weld_channel_send(channel, WELD_FRAME_HELLO, head) ||
+        !weld_channel_receive(channel, &answer)) {
         if (errno == EPROTO)
-            return weld_fail(err, "%s: TLS failed: the key is not the daemon's (see --key-file), or this is no h5weld daemon", address);
+            return weld_fail(err,
+                             "%s: TLS failed: the key is not the daemon's (see --key-file), or "
+                             "this is no h5weld daemon",
+                             address);
         return weld_fail_errno(err, "%s: no h5weld daemon answers", address);
     }
     limit_receiving(channel->fd, 0);
@@ -50,7 +54,9 @@ bool weld_get_hello(struct weld_bytes head, struct weld_hello *hello, struct wel
     struct weld_cursor in = weld_cursor_on(head);
     uint64_t version = weld_get_uint(&in);
     if (!in.bad && version != WELD_PROTOCOL_VERSION)
-        return weld_fail(err, "the daemon speaks protocol version %d, and this client version %" PRIu64 "; use one h5weld for both",
+        return weld_fail(err,
+                         "the daemon speaks protocol version %d, and this client version %" PRIu64
+                         "; use one h5weld for both",
                          WELD_PROTOCOL_VERSION, version);
     hello->job = weld_get_text(&in);
     hello->output = weld_get_text(&in);

@@ -7,7 +7,7 @@
 enum { WELD_MAX_HELLO_BYTES = 8192 };
 
 struct weld_hello {
-    const char *job;    /* a random name that the job's connections share */
+    const char *job; /* a random name that the job's connections share */
     const char *output;
     int readers, reader; /* -1 for the control connection */
     bool one_writer;

@@ -56,7 +56,8 @@ static gint by_rank(gconstpointer a, gconstpointer b)
 
 static void answer_waiters(struct weld_hub *hub, struct box *box)
 {
-    if (box->waiters->len == 0 || g_array_index(box->waiters, struct waiter, 0).posts > box->posts->len)
+    if (box->waiters->len == 0 ||
+        g_array_index(box->waiters, struct waiter, 0).posts > box->posts->len)
         return;
     g_autoptr(GString) sizes = g_string_new(NULL);
     g_autoptr(GString) all = g_string_new(NULL);
@@ -67,13 +68,15 @@ static void answer_waiters(struct weld_hub *hub, struct box *box)
         weld_put_raw(all, bytes);
     }
     for (guint i = 0; i < box->waiters->len; i++, box->collected++)
-        hub->reply(hub->context, g_array_index(box->waiters, struct waiter, i).member, sizes, weld_bytes_of(all));
+        hub->reply(hub->context, g_array_index(box->waiters, struct waiter, i).member, sizes,
+                   weld_bytes_of(all));
     g_array_set_size(box->waiters, 0);
 }
 
 bool weld_hub_handle(struct weld_hub *hub, int member, const struct weld_frame *frame)
 {
-    if (frame->type != WELD_FRAME_ADD && frame->type != WELD_FRAME_POST && frame->type != WELD_FRAME_COLLECT)
+    if (frame->type != WELD_FRAME_ADD && frame->type != WELD_FRAME_POST &&
+        frame->type != WELD_FRAME_COLLECT)
         return false;
     struct weld_cursor in = weld_cursor_on(frame->head);
     GHashTable *boxes = hub->boxes[weld_get_up_to(&in, 1)];
@@ -81,7 +84,8 @@ bool weld_hub_handle(struct weld_hub *hub, int member, const struct weld_frame *
     struct box *box = g_hash_table_lookup(boxes, &key);
     if (!box) {
         box = g_new(struct box, 1);
-        *box = (struct box){.key = key, .posts = g_array_new(false, false, sizeof(struct post)),
+        *box = (struct box){.key = key,
+                            .posts = g_array_new(false, false, sizeof(struct post)),
                             .waiters = g_array_new(false, false, sizeof(struct waiter))};
         g_hash_table_add(boxes, box);
     }
@@ -91,7 +95,9 @@ bool weld_hub_handle(struct weld_hub *hub, int member, const struct weld_frame *
         box->counter += number;
         hub->reply(hub->context, member, before, (struct weld_bytes){0});
     } else if (frame->type == WELD_FRAME_POST) {
-        g_array_append_vals(box->posts, &(struct post){number, g_bytes_new(frame->payload.data, frame->payload.size)}, 1);
+        g_array_append_vals(
+            box->posts,
+            &(struct post){number, g_bytes_new(frame->payload.data, frame->payload.size)}, 1);
     } else {
         box->collectors = weld_get_uint(&in);
         g_array_append_vals(box->waiters, &(struct waiter){member, number}, 1);

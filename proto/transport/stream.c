@@ -17,9 +17,11 @@ struct stream {
 
 bool weld_fail_writer_lost(struct weld_error *err, const char *daemon, bool committing)
 {
-    return weld_fail_lost(err, "lost %s%s (%s); %s", daemon ? "the daemon at " : "a writer", daemon ? daemon : "", g_strerror(errno),
-                          committing ? "the job may have been committed; with --append it is safe to run again"
-                                             : "the job was not committed, and is safe to run again");
+    return weld_fail_lost(
+        err, "lost %s%s (%s); %s", daemon ? "the daemon at " : "a writer", daemon ? daemon : "",
+        g_strerror(errno),
+        committing ? "the job may have been committed; with --append it is safe to run again"
+                   : "the job was not committed, and is safe to run again");
 }
 
 static bool take_answer(struct stream *stream, struct weld_error *err)
@@ -41,16 +43,19 @@ static bool take_answer(struct stream *stream, struct weld_error *err)
 }
 
 /* A frame that is larger than the credit passes alone. */
-static bool send_batch(struct stream *stream, struct weld_bytes last_payload, struct weld_error *err)
+static bool send_batch(struct stream *stream, struct weld_bytes last_payload,
+                       struct weld_error *err)
 {
     uint64_t size = stream->head->len + stream->payload->len + last_payload.size;
-    while (stream->in_flight_bytes > 0 && (stream->in_flight_bytes + size > stream->credit_bytes || weld_channel_ready(stream->channel)))
+    while (stream->in_flight_bytes > 0 && (stream->in_flight_bytes + size > stream->credit_bytes ||
+                                           weld_channel_ready(stream->channel)))
         if (!take_answer(stream, err))
             return false;
     uint64_t started_ns = weld_now_ns();
     stream->in_flight_bytes += size;
     weld_count_buffer(&stream->team->counters, (int64_t)size);
-    if (!weld_channel_send_parts(stream->channel, WELD_FRAME_MESSAGES, stream->head, weld_bytes_of(stream->payload), last_payload)) {
+    if (!weld_channel_send_parts(stream->channel, WELD_FRAME_MESSAGES, stream->head,
+                                 weld_bytes_of(stream->payload), last_payload)) {
         /* The writer may have said why before it left. */
         while (take_answer(stream, err))
             ;
@@ -62,7 +67,8 @@ static bool send_batch(struct stream *stream, struct weld_bytes last_payload, st
     return true;
 }
 
-static bool apply(struct weld_sink *sink, const struct weld_message *message, GString *reply, struct weld_error *err)
+static bool apply(struct weld_sink *sink, const struct weld_message *message, GString *reply,
+                  struct weld_error *err)
 {
     struct stream *stream = (struct stream *)sink;
     bool has_reply = weld_kind_has_reply(message->kind);
@@ -71,7 +77,8 @@ static bool apply(struct weld_sink *sink, const struct weld_message *message, GS
     weld_put_message(stream->head, message);
     stream->committing = message->kind == WELD_COMMIT;
     if (!has_reply && message->payload.size < COPIED_PAYLOAD_BYTES &&
-        stream->head->len + stream->payload->len < MIN(BATCH_BYTES, stream->team->buffer_bytes / 8)) {
+        stream->head->len + stream->payload->len <
+            MIN(BATCH_BYTES, stream->team->buffer_bytes / 8)) {
         weld_put_raw(stream->payload, message->payload);
         return true;
     }
@@ -89,7 +96,8 @@ static void close_stream(struct weld_sink *sink)
 {
     struct stream *stream = (struct stream *)sink;
     /* MPI complains of answers that were never received. */
-    while (!stream->daemon && stream->in_flight_bytes > 0 && take_answer(stream, &(struct weld_error){0}))
+    while (!stream->daemon && stream->in_flight_bytes > 0 &&
+           take_answer(stream, &(struct weld_error){0}))
         ;
     weld_channel_send(stream->channel, WELD_FRAME_BYE, NULL);
     g_string_free(stream->head, true);
@@ -98,16 +106,21 @@ static void close_stream(struct weld_sink *sink)
     g_free(stream);
 }
 
-struct weld_sink *weld_stream_open(struct weld_channel *channel, struct weld_team *team, const char *daemon)
+struct weld_sink *weld_stream_open(struct weld_channel *channel, struct weld_team *team,
+                                   const char *daemon)
 {
     struct stream *stream = g_new(struct stream, 1);
-    *stream = (struct stream){.sink = {.apply = apply, .close = close_stream}, .channel = channel, .team = team,
-                              .daemon = daemon, .head = g_string_new(NULL), .payload = g_string_new(NULL)};
+    *stream = (struct stream){.sink = {.apply = apply, .close = close_stream},
+                              .channel = channel,
+                              .team = team,
+                              .daemon = daemon,
+                              .head = g_string_new(NULL),
+                              .payload = g_string_new(NULL)};
     return &stream->sink;
 }
 
-bool weld_stream_apply(const struct weld_frame *frame, struct weld_sink *sink, GString *reply, bool *replied,
-                       struct weld_error *err)
+bool weld_stream_apply(const struct weld_frame *frame, struct weld_sink *sink, GString *reply,
+                       bool *replied, struct weld_error *err)
 {
     struct weld_cursor in = weld_cursor_on(frame->head), payloads = weld_cursor_on(frame->payload);
     struct weld_message message;
@@ -124,16 +137,19 @@ bool weld_stream_apply(const struct weld_frame *frame, struct weld_sink *sink, G
     return payloads.at == payloads.size || weld_fail(err, "malformed frame");
 }
 
-bool weld_stream_answer(struct weld_channel *channel, uint64_t applied_bytes, uint64_t credit_bytes, const GString *reply)
+bool weld_stream_answer(struct weld_channel *channel, uint64_t applied_bytes, uint64_t credit_bytes,
+                        const GString *reply)
 {
     g_autoptr(GString) head = g_string_new(NULL);
     weld_put_uint(head, applied_bytes);
     weld_put_uint(head, credit_bytes);
-    return weld_channel_send_parts(channel, reply ? WELD_FRAME_REPLY : WELD_FRAME_CREDIT, head, reply ? weld_bytes_of(reply) : (struct weld_bytes){0}, (struct weld_bytes){0});
+    return weld_channel_send_parts(channel, reply ? WELD_FRAME_REPLY : WELD_FRAME_CREDIT, head,
+                                   reply ? weld_bytes_of(reply) : (struct weld_bytes){0},
+                                   (struct weld_bytes){0});
 }
 
-bool weld_stream_serve(struct weld_channel *channel, const struct weld_frame *frame, struct weld_sink *sink,
-                       uint64_t credit_bytes, struct weld_error *err)
+bool weld_stream_serve(struct weld_channel *channel, const struct weld_frame *frame,
+                       struct weld_sink *sink, uint64_t credit_bytes, struct weld_error *err)
 {
     g_autoptr(GString) reply = g_string_new(NULL);
     bool replied;
@@ -141,6 +157,7 @@ bool weld_stream_serve(struct weld_channel *channel, const struct weld_frame *fr
         return weld_fail(err, "malformed frame");
     if (!weld_stream_apply(frame, sink, reply, &replied, err))
         return false;
-    return weld_stream_answer(channel, frame->head.size + frame->payload.size, credit_bytes, replied ? reply : NULL) ||
+    return weld_stream_answer(channel, frame->head.size + frame->payload.size, credit_bytes,
+                              replied ? reply : NULL) ||
            weld_fail_lost(err, "lost a reader");
 }

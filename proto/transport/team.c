@@ -4,12 +4,13 @@
 
 enum { TICK_NS = 100000000 };
 
-static bool tell(struct weld_team *team, enum weld_frame_type type, uint64_t key, uint64_t number, uint64_t other,
-                 struct weld_bytes payload, struct weld_error *err)
+static bool tell(struct weld_team *team, enum weld_frame_type type, uint64_t key, uint64_t number,
+                 uint64_t other, struct weld_bytes payload, struct weld_error *err)
 {
     g_autoptr(GString) head = g_string_new(NULL);
     weld_put_uints(head, (hsize_t[]){team->of_writers, key, number, other}, 4);
-    return weld_channel_send_parts(team->hub, type, head, payload, (struct weld_bytes){0}) || weld_fail_lost(err, "the job was ended");
+    return weld_channel_send_parts(team->hub, type, head, payload, (struct weld_bytes){0}) ||
+           weld_fail_lost(err, "the job was ended");
 }
 
 static bool await_reply(struct weld_team *team, struct weld_frame *reply, struct weld_error *err)
@@ -24,22 +25,26 @@ static bool await_reply(struct weld_team *team, struct weld_frame *reply, struct
     return ok || weld_fail_lost(err, "the job was ended");
 }
 
-bool weld_team_add(struct weld_team *team, uint64_t counter, uint64_t amount, uint64_t *before, struct weld_error *err)
+bool weld_team_add(struct weld_team *team, uint64_t counter, uint64_t amount, uint64_t *before,
+                   struct weld_error *err)
 {
     if (counter == 0 && (team->size == 1 || team->first_counter)) {
-        *before = team->first_counter ? atomic_fetch_add(team->first_counter, amount) : team->own_counter;
+        *before =
+            team->first_counter ? atomic_fetch_add(team->first_counter, amount) : team->own_counter;
         team->own_counter += amount;
         return true;
     }
     g_auto(weld_frame) reply = {0};
-    if (!tell(team, WELD_FRAME_ADD, counter, amount, 0, (struct weld_bytes){0}, err) || !await_reply(team, &reply, err))
+    if (!tell(team, WELD_FRAME_ADD, counter, amount, 0, (struct weld_bytes){0}, err) ||
+        !await_reply(team, &reply, err))
         return false;
     struct weld_cursor in = weld_cursor_on(reply.head);
     *before = weld_get_uint(&in);
     return true;
 }
 
-bool weld_team_post(struct weld_team *team, uint64_t box, struct weld_bytes bytes, struct weld_error *err)
+bool weld_team_post(struct weld_team *team, uint64_t box, struct weld_bytes bytes,
+                    struct weld_error *err)
 {
     return tell(team, WELD_FRAME_POST, box, team->rank, 0, bytes, err);
 }
@@ -49,12 +54,15 @@ static GPtrArray *new_posts(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 }
 
-GPtrArray *weld_team_collect(struct weld_team *team, uint64_t box, int posts, int collectors, struct weld_error *err)
+GPtrArray *weld_team_collect(struct weld_team *team, uint64_t box, int posts, int collectors,
+                             struct weld_error *err)
 {
     g_auto(weld_frame) reply = {0};
-    if (!tell(team, WELD_FRAME_COLLECT, box, posts, collectors, (struct weld_bytes){0}, err) || !await_reply(team, &reply, err))
+    if (!tell(team, WELD_FRAME_COLLECT, box, posts, collectors, (struct weld_bytes){0}, err) ||
+        !await_reply(team, &reply, err))
         return NULL;
-    g_autoptr(GBytes) all = g_bytes_new_take(g_steal_pointer(&reply.memory), reply.head.size + reply.payload.size);
+    g_autoptr(GBytes) all =
+        g_bytes_new_take(g_steal_pointer(&reply.memory), reply.head.size + reply.payload.size);
     GPtrArray *result = new_posts();
     size_t at = reply.head.size;
     for (struct weld_cursor sizes = weld_cursor_on(reply.head); weld_cursor_more(&sizes);) {
@@ -65,7 +73,8 @@ GPtrArray *weld_team_collect(struct weld_team *team, uint64_t box, int posts, in
     return result;
 }
 
-static GPtrArray *exchange(struct weld_team *team, struct weld_bytes mine, int collectors, struct weld_error *err)
+static GPtrArray *exchange(struct weld_team *team, struct weld_bytes mine, int collectors,
+                           struct weld_error *err)
 {
     if (team->size == 1) {
         GPtrArray *own = new_posts();
@@ -75,7 +84,8 @@ static GPtrArray *exchange(struct weld_team *team, struct weld_bytes mine, int c
     uint64_t box = WELD_FIRST_ROUND_KEY + team->round++;
     if (!weld_team_post(team, box, mine, err))
         return NULL;
-    return team->rank < collectors ? weld_team_collect(team, box, team->size, collectors, err) : new_posts();
+    return team->rank < collectors ? weld_team_collect(team, box, team->size, collectors, err)
+                                   : new_posts();
 }
 
 GPtrArray *weld_team_share(struct weld_team *team, struct weld_bytes mine, struct weld_error *err)
@@ -94,7 +104,8 @@ bool weld_team_barrier(struct weld_team *team, struct weld_error *err)
     return all != NULL;
 }
 
-bool weld_team_run(struct weld_team *team, size_t count, weld_task_fn *run, void *context, struct weld_error *err)
+bool weld_team_run(struct weld_team *team, size_t count, weld_task_fn *run, void *context,
+                   struct weld_error *err)
 {
     uint64_t counter = WELD_FIRST_ROUND_KEY + team->round++;
     for (uint64_t task = 0; task < count;) {
@@ -138,5 +149,7 @@ void weld_team_state(struct weld_team *team, const char *state)
 bool weld_team_hold_signals(struct weld_team *team, struct weld_error *err)
 {
     g_auto(weld_frame) reply = {0};
-    return !team->hub || (tell(team, WELD_FRAME_HOLD_SIGNALS, 0, 0, 0, (struct weld_bytes){0}, err) && await_reply(team, &reply, err));
+    return !team->hub ||
+           (tell(team, WELD_FRAME_HOLD_SIGNALS, 0, 0, 0, (struct weld_bytes){0}, err) &&
+            await_reply(team, &reply, err));
 }

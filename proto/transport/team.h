@@ -42,8 +42,8 @@ GPtrArray *weld_team_share(struct weld_team *team, struct weld_bytes mine, struc
 /* As that, but only rank 0 waits and gets them. The others get an empty array. */
 GPtrArray *weld_team_gather(struct weld_team *team, struct weld_bytes mine, struct weld_error *err);
 bool weld_team_barrier(struct weld_team *team, struct weld_error *err);
-/* Runs tasks 0 to COUNT - 1, each on whichever member is free, in rising order on each. Members take
- * runs of tasks that shrink towards the end. Returns when none is left: it is no barrier. */
+/* Runs tasks 0 to COUNT - 1, each on whichever member is free, in rising order on each. Members
+ * take runs of tasks that shrink towards the end. Returns when none is left: it is no barrier. */
 typedef bool weld_task_fn(void *context, size_t task, struct weld_error *err);
 bool weld_team_run(struct weld_team *team, size_t count, weld_task_fn *run, void *context,
                    struct weld_error *err);

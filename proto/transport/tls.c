@@ -18,12 +18,15 @@ static bool create_key(const char *path, struct weld_error *err)
     unsigned char random[KEY_BYTES];
     char text[2 * KEY_BYTES + 1];
     g_autofree char *folder = g_path_get_dirname(path), *draft = g_strconcat(path, ".XXXXXX", NULL);
-    if (RAND_bytes(random, sizeof random) != 1 || !OPENSSL_buf2hexstr_ex(text, sizeof text, NULL, random, sizeof random, '\0'))
+    if (RAND_bytes(random, sizeof random) != 1 ||
+        !OPENSSL_buf2hexstr_ex(text, sizeof text, NULL, random, sizeof random, '\0'))
         return weld_fail(err, "%s: no random numbers for a key", path);
     text[sizeof text - 1] = '\n';
     /* Of two daemons that start at once, one wins, and neither sees half a key. */
-    weld_fd fd = g_mkdir_with_parents(folder, 0700) == 0 ? g_mkstemp_full(draft, O_WRONLY, 0600) : -1;
-    bool ok = (fd >= 0 && weld_write_at(fd, text, sizeof text, 0) && fsync(fd) == 0 && (link(draft, path) == 0 || errno == EEXIST)) ||
+    weld_fd fd =
+        g_mkdir_with_parents(folder, 0700) == 0 ? g_mkstemp_full(draft, O_WRONLY, 0600) : -1;
+    bool ok = (fd >= 0 && weld_write_at(fd, text, sizeof text, 0) && fsync(fd) == 0 &&
+               (link(draft, path) == 0 || errno == EEXIST)) ||
               weld_fail_errno(err, "%s: create key", path);
     unlink(draft);
     return ok;
@@ -31,7 +34,9 @@ static bool create_key(const char *path, struct weld_error *err)
 
 static bool load_key(const char *key_file, bool create, struct weld_error *err)
 {
-    g_autofree char *path = key_file ? g_strdup(key_file) : g_build_filename(g_get_home_dir(), ".config", "h5weld", "key", NULL);
+    g_autofree char *path =
+        key_file ? g_strdup(key_file)
+                 : g_build_filename(g_get_home_dir(), ".config", "h5weld", "key", NULL);
     if (create && access(path, F_OK) != 0 && !create_key(path, err))
         return false;
     char secret[LONGEST_SECRET];
@@ -46,7 +51,8 @@ static bool load_key(const char *key_file, bool create, struct weld_error *err)
     return ok || weld_fail(err, "%s: a key must have at least %d bytes", path, SHORTEST_SECRET);
 }
 
-static unsigned server_key(SSL *tls G_GNUC_UNUSED, const char *identity G_GNUC_UNUSED, unsigned char *out, unsigned room)
+static unsigned server_key(SSL *tls G_GNUC_UNUSED, const char *identity G_GNUC_UNUSED,
+                           unsigned char *out, unsigned room)
 {
     if (room < sizeof key)
         return 0;
@@ -54,7 +60,8 @@ static unsigned server_key(SSL *tls G_GNUC_UNUSED, const char *identity G_GNUC_U
     return sizeof key;
 }
 
-static unsigned client_key(SSL *tls, const char *hint, char *identity, unsigned identity_room, unsigned char *out, unsigned room)
+static unsigned client_key(SSL *tls, const char *hint, char *identity, unsigned identity_room,
+                           unsigned char *out, unsigned room)
 {
     g_strlcpy(identity, "h5weld", identity_room);
     return server_key(tls, hint, out, room);
@@ -66,7 +73,8 @@ SSL_CTX *weld_tls_open(const char *key_file, bool server, struct weld_error *err
         return NULL;
     SSL_CTX *context = SSL_CTX_new(server ? TLS_server_method() : TLS_client_method());
     if (!context || !SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) ||
-        !SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256") || !SSL_CTX_set_num_tickets(context, 0)) {
+        !SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256") ||
+        !SSL_CTX_set_num_tickets(context, 0)) {
         SSL_CTX_free(context);
         weld_error_set(err, WELD_CAUSE_GIVEN, "this OpenSSL offers no TLS 1.3");
         return NULL;
@@ -84,7 +92,8 @@ SSL_CTX *weld_tls_open(const char *key_file, bool server, struct weld_error *err
 static bool fail(const SSL *tls)
 {
     int kind = SSL_get_error(tls, 0);
-    bool protocol = kind == SSL_ERROR_SSL && ERR_GET_REASON(ERR_peek_error()) != SSL_R_UNEXPECTED_EOF_WHILE_READING;
+    bool protocol = kind == SSL_ERROR_SSL &&
+                    ERR_GET_REASON(ERR_peek_error()) != SSL_R_UNEXPECTED_EOF_WHILE_READING;
     errno = protocol ? EPROTO : kind == SSL_ERROR_WANT_READ ? ETIMEDOUT : ECONNRESET;
     ERR_clear_error();
     return false;
@@ -152,7 +161,8 @@ static const BIO_METHOD *quiet_socket(void)
 
 void weld_tls_wrap(struct weld_channel *channel, SSL_CTX *context, bool server)
 {
-    static const struct weld_carrier carrier = {.send = send_parts, .receive = receive, .close = close_tls};
+    static const struct weld_carrier carrier = {
+        .send = send_parts, .receive = receive, .close = close_tls};
     channel->carrier = &carrier;
     channel->state = SSL_new(context);
     BIO *socket = BIO_new(quiet_socket());

@@ -147,7 +147,8 @@ void weld_put_format(GString *out, const struct weld_format *format)
     weld_put_uint(out, format->user_block_bytes);
     weld_put_uint(out, format->root_order);
     weld_put_uint(out, format->keep_free_space);
-    weld_put_uints(out, (hsize_t[]){format->align_bytes, format->expected_bytes, format->index_width}, 3);
+    weld_put_uints(
+        out, (hsize_t[]){format->align_bytes, format->expected_bytes, format->index_width}, 3);
 }
 
 void weld_get_format(struct weld_cursor *in, struct weld_format *format)

@@ -53,7 +53,8 @@ enum weld_kind {
     WELD_VALUES,
     WELD_LINK_HARD,     /* parent, name; id: the target */
     WELD_LINK_SOFT,     /* parent, name, text */
-    WELD_LINK_EXTERNAL, /* parent, name, text (the file), payload (the object's path, with its NUL) */
+    WELD_LINK_EXTERNAL, /* parent, name, text (the file), payload (the object's path, with its NUL)
+                         */
     WELD_LINK_USER,     /* parent, name, number (the class), payload */
     WELD_UNLINK,        /* parent, name */
     WELD_CLOSE,         /* id; WELD_KEEP */
@@ -139,7 +140,7 @@ struct weld_format {
     bool keep_free_space;      /* for an output whose chunks will be replaced; needs one writer */
     uint64_t align_bytes;      /* 0: the file system's preferred size */
     uint64_t expected_bytes;   /* a guess at the size, for choosing extents; or 0 */
-    unsigned index_width;      /* half the entries of a node that indexes chunks; 0: HDF5's default */
+    unsigned index_width; /* half the entries of a node that indexes chunks; 0: HDF5's default */
 };
 
 void weld_put_opened(GString *out, const struct weld_opened *opened);

@@ -11,7 +11,8 @@ struct weld_sink {
                   struct weld_error *err);
     /* NULL unless the writer is in this process. H5Ocopy of FROM_NAME in the input's group FROM to
      * PLACE (parent, name; or, unnamed and kept, id), for a subtree known to hold nothing that
-     * H5Ocopy breaks. Sets *COPIED to false, and does nothing, if the output's format rules it out. */
+     * H5Ocopy breaks. Sets *COPIED to false, and does nothing, if the output's format rules it out.
+     */
     bool (*copy_tree)(struct weld_sink *sink, hid_t from, const char *from_name,
                       const struct weld_message *place, bool *copied, struct weld_error *err);
     void (*close)(struct weld_sink *sink);

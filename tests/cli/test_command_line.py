@@ -19,7 +19,10 @@ def test_each_command_has_help_with_an_example(weld, command):
 
 
 def test_completion_offers_a_jobs_own_options(weld):
-    script = weld("--bash-completion").stdout + 'COMP_WORDS=(h5weld tile --gr); COMP_CWORD=2; _h5weld; echo "${COMPREPLY[@]}"'
+    script = (
+        weld("--bash-completion").stdout
+        + 'COMP_WORDS=(h5weld tile --gr); COMP_CWORD=2; _h5weld; echo "${COMPREPLY[@]}"'
+    )
     assert subprocess.check_output(["bash", "-c", script], text=True) == "--grid --grid-order\n"
 
 
@@ -52,7 +55,13 @@ def test_bad_inputs_are_named_with_the_cause(weld):
     Path("empty.h5").touch()
     netCDF4.Dataset("old.nc", "w", format="NETCDF3_CLASSIC").close()
     os.mkfifo("pipe.h5")
-    for name, cause in [("text.h5", "not an HDF5"), ("empty.h5", "empty"), ("old.nc", "netCDF-3"), ("pipe.h5", "regular"), ("none.h5", "No such")]:
+    for name, cause in [
+        ("text.h5", "not an HDF5"),
+        ("empty.h5", "empty"),
+        ("old.nc", "netCDF-3"),
+        ("pipe.h5", "regular"),
+        ("none.h5", "No such"),
+    ]:
         weld.refuses("merge", "-o", "out.h5", name, naming=[name, cause])
     with h5py.File("open.h5", "w"):
         weld.refuses("merge", "-o", "out.h5", "open.h5", naming=["open for writing"])
@@ -90,7 +99,9 @@ def test_a_folder_gives_its_hdf5_files_in_natural_order(weld):
     ],
 )
 def test_a_list_works_as_people_save_it(weld, save):
-    names = [hdf5(name, {"d": [i]}) for i, name in enumerate(["été.h5", "with space.h5", "-dash.h5"])]
+    names = [
+        hdf5(name, {"d": [i]}) for i, name in enumerate(["été.h5", "with space.h5", "-dash.h5"])
+    ]
     Path("list").write_bytes(save("\n".join(names) + "\n"))
     weld("concat", "-o", "out.h5", "--from", "list")
     assert read("d") == [0, 1, 2]
@@ -98,12 +109,25 @@ def test_a_list_works_as_people_save_it(weld, save):
 
 def test_the_report_has_the_promised_fields(any_launch):
     figures = report(any_launch, "merge", "-o", "out.h5", hdf5("a.h5", {"d": [1, 2]}, chunks=(1,)))
-    assert (figures["inputs"], figures["datasets"], figures["chunks_copied"], figures["recoded"]) == (1, 1, 2, [])
-    assert all(figures[key] > 0 for key in ["seconds", "bytes_read", "bytes_written", "writer_work_seconds"])
-    assert sum(size["count"] * size["up_to_bytes"] for size in figures["write_sizes"]) >= figures["bytes_written"]
+    assert (
+        figures["inputs"],
+        figures["datasets"],
+        figures["chunks_copied"],
+        figures["recoded"],
+    ) == (1, 1, 2, [])
+    assert all(
+        figures[key] > 0
+        for key in ["seconds", "bytes_read", "bytes_written", "writer_work_seconds"]
+    )
+    assert (
+        sum(size["count"] * size["up_to_bytes"] for size in figures["write_sizes"])
+        >= figures["bytes_written"]
+    )
 
 
 def test_a_terminal_gets_a_progress_bar(weld):
     terminal, program = pty.openpty()
-    subprocess.run(weld.command("merge", "-o", "out.h5", hdf5("a.h5", {"d": 1})), stderr=program, check=True)
+    subprocess.run(
+        weld.command("merge", "-o", "out.h5", hdf5("a.h5", {"d": 1})), stderr=program, check=True
+    )
     assert b"left" in os.read(terminal, 4096)

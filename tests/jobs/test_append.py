@@ -34,15 +34,23 @@ def test_any_programs_file_grows_in_place(any_launch, format):
 
 def test_what_cannot_grow_is_rebuilt_once(weld):
     weld("concat", "-o", "out.h5", hdf5("0.h5", {"d": [0]}))
-    said = [weld("concat", "--append", "-o", "out.h5", hdf5(f"{i}.h5", {"d": [i]})).stderr for i in (1, 2)]
+    said = [
+        weld("concat", "--append", "-o", "out.h5", hdf5(f"{i}.h5", {"d": [i]})).stderr
+        for i in (1, 2)
+    ]
     assert ["rebuilt" in text for text in said] == [True, False]
-    assert "rebuilt" in weld("concat", "--append", "-o", "out.h5", hdf5("3.h5", {"d": [3.5]})).stderr
+    assert (
+        "rebuilt" in weld("concat", "--append", "-o", "out.h5", hdf5("3.h5", {"d": [3.5]})).stderr
+    )
     assert read("d") == [0, 1, 2, 3.5]
     assert len(json.loads(weld("info", "--json", "out.h5").stdout)["jobs"]) == 4
 
 
 def test_netcdf_records_are_appended_in_order(weld):
-    names = [netcdf(f"{i}.nc", {"time": ("time", [i]), "v": ("time x", [[i, i]])}, unlimited=()) for i in range(1, 5)]
+    names = [
+        netcdf(f"{i}.nc", {"time": ("time", [i]), "v": ("time x", [[i, i]])}, unlimited=())
+        for i in range(1, 5)
+    ]
     for name in [names[0], names[1], names[3]]:
         assert "rebuilt" not in weld("concat", "--append", "-o", "out.nc", name).stderr
     weld.refuses("concat", "--append", "-o", "out.nc", names[2], naming=["/time"])
@@ -83,7 +91,10 @@ def test_repacking_loses_the_provenance(weld):
 
 def test_appenders_take_turns(weld):
     names = [hdf5(f"{i}.h5", {"d": [2**i]}) for i in range(8)]
-    jobs = [subprocess.Popen(weld.command("sum", "-q", "--append", "-o", "out.h5", name)) for name in names]
+    jobs = [
+        subprocess.Popen(weld.command("sum", "-q", "--append", "-o", "out.h5", name))
+        for name in names
+    ]
     assert [job.wait(60) for job in jobs] == [0] * 8
     assert (read("d"), len(os.listdir())) == ([255], 9)
 

@@ -19,17 +19,37 @@ def two(first, second):
 @pytest.mark.parametrize(
     "first, second, joined",
     [
-        ((np.int16([100]), {"scale_factor": 0.1}), (np.int16([100]), {"scale_factor": 0.5, "add_offset": 1.0}), [10, 51]),
-        (([1.0, -999], {"_FillValue": -999.0}), ([-1.0, -999], {"_FillValue": -1.0}), [1, None, None, -999]),
-        ((np.int16([-1, -999]), {"_FillValue": -999}), (np.int16([-1, -999]), {"_FillValue": -1}), [-1, None, None, -999]),
+        (
+            (np.int16([100]), {"scale_factor": 0.1}),
+            (np.int16([100]), {"scale_factor": 0.5, "add_offset": 1.0}),
+            [10, 51],
+        ),
+        (
+            ([1.0, -999], {"_FillValue": -999.0}),
+            ([-1.0, -999], {"_FillValue": -1.0}),
+            [1, None, None, -999],
+        ),
+        (
+            (np.int16([-1, -999]), {"_FillValue": -999}),
+            (np.int16([-1, -999]), {"_FillValue": -1}),
+            [-1, None, None, -999],
+        ),
         ((np.int32([1]), {}), ([2.7], {}), [1, 2.7]),
         ((np.int32([1, -2147483647]), {}), (np.int64([2**40]), {}), [1, None, 2**40]),
         ((np.int8([-1]), {"_Unsigned": "true"}), (np.int8([-1]), {}), [255, -1]),
         (([1.0, 9], {"valid_max": 5.0}), ([9.0], {"valid_max": 10.0}), [1, None, 9]),
         (([1.0], {"units": "K"}), ([2.0], {"units": "kelvin"}), [1, 2]),
         (([0], DAYS), ([0], {"units": "days since 2000-01-02"}), [0, 1]),
-        (([0], DAYS | {"calendar": "noleap"}), ([0], {"units": "day since 2001-1-1 12:00", "calendar": "365_day"}), [0, 365.5]),
-        ((np.array(["xx", "yy"], object), {}), (np.array(["aa", "bb"], object), {}), ["xx", "yy", "aa", "bb"]),
+        (
+            ([0], DAYS | {"calendar": "noleap"}),
+            ([0], {"units": "day since 2001-1-1 12:00", "calendar": "365_day"}),
+            [0, 365.5],
+        ),
+        (
+            (np.array(["xx", "yy"], object), {}),
+            (np.array(["aa", "bb"], object), {}),
+            ["xx", "yy", "aa", "bb"],
+        ),
     ],
 )
 def test_values_keep_their_meaning(weld, first, second, joined):
@@ -38,7 +58,9 @@ def test_values_keep_their_meaning(weld, first, second, joined):
     assert variable("v") == joined
 
 
-@pytest.mark.parametrize("name, first, second", [("units", "K", "degC"), ("calendar", "noleap", "360_day")])
+@pytest.mark.parametrize(
+    "name, first, second", [("units", "K", "degC"), ("calendar", "noleap", "360_day")]
+)
 def test_other_meanings_are_refused(weld, name, first, second):
     two(([280.0], {name: first}), ([7.0], {name: second}))
     weld.refuses(*PAIR, naming=[name, "/v", "b.nc"])
@@ -51,7 +73,10 @@ def test_flags_are_matched_by_meaning(weld):
 
     two(flags("sea land"), flags("land ice"))
     weld(*PAIR)
-    assert (variable("v"), attribute("v@flag_meanings", "out.nc")) == ([0, 1, 1, 2], b"sea land ice")
+    assert (variable("v"), attribute("v@flag_meanings", "out.nc")) == (
+        [0, 1, 1, 2],
+        b"sea land ice",
+    )
 
 
 def test_bounds_follow_their_coordinates_epoch(weld):
@@ -63,16 +88,34 @@ def test_bounds_follow_their_coordinates_epoch(weld):
 
 
 def test_strings_widen_and_enums_go_by_name(weld):
-    for name, text, members in [("a", b"abc", {"ON": 0, "OFF": 1}), ("b", b"abcdef", {"OFF": 0, "ON": 1, "NEW": 2})]:
+    for name, text, members in [
+        ("a", b"abc", {"ON": 0, "OFF": 1}),
+        ("b", b"abcdef", {"OFF": 0, "ON": 1, "NEW": 2}),
+    ]:
         state = np.array([0, 1], h5py.enum_dtype(members, "i1"))
-        hdf5(f"{name}.h5", {"text": np.array([text]), "state": state, "order": np.array([1], "<>"[name == "b"] + "i4")})
+        hdf5(
+            f"{name}.h5",
+            {
+                "text": np.array([text]),
+                "state": state,
+                "order": np.array([1], "<>"[name == "b"] + "i4"),
+            },
+        )
     weld(*PLAIN)
-    assert (read("text"), read("state"), read("order")) == ([b"abc", b"abcdef"], [0, 1, 1, 0], [1, 1])
+    assert (read("text"), read("state"), read("order")) == (
+        [b"abc", b"abcdef"],
+        [0, 1, 1, 0],
+        [1, 1],
+    )
 
 
 def test_coordinates_are_kept_once_and_must_be_equal(weld):
     def month(name, x):
-        netcdf(name, {"x": ("x", x), "dz": ("x", [5, 6]), "u": ("time x", np.ones((2, 2)))}, unlimited=())
+        netcdf(
+            name,
+            {"x": ("x", x), "dz": ("x", [5, 6]), "u": ("time x", np.ones((2, 2)))},
+            unlimited=(),
+        )
 
     month("a.nc", [1.0, 2.0])
     month("b.nc", [2.0, 1.0])
@@ -85,7 +128,9 @@ def test_coordinates_are_kept_once_and_must_be_equal(weld):
         assert file["u"].ncattrs() == []
 
 
-@pytest.mark.parametrize("overlap, values", [("last", [1, 1, 2, 2]), ("first", [1, 1, 1, 2]), ("keep", [1, 1, 1, 2, 2])])
+@pytest.mark.parametrize(
+    "overlap, values", [("last", [1, 1, 2, 2]), ("first", [1, 1, 1, 2]), ("keep", [1, 1, 1, 2, 2])]
+)
 def test_overlapping_records_need_a_choice(weld, overlap, values):
     netcdf("a.nc", {"time": ("time", [0, 1, 2], DAYS), "v": ("time", [1, 1, 1])})
     netcdf("b.nc", {"time": ("time", [2, 3], DAYS), "v": ("time", [2, 2])})
@@ -182,10 +227,18 @@ def test_a_pytables_index_is_dropped(weld):
 
 
 def snapshot(name, number, gas, stars, **changes):
-    header = dict(NumPart_ThisFile=np.int32([gas, 0, 0, 0, stars]), NumPart_Total=np.uint32([4, 0, 0, 0, 1]))
+    header = dict(
+        NumPart_ThisFile=np.int32([gas, 0, 0, 0, stars]), NumPart_Total=np.uint32([4, 0, 0, 0, 1])
+    )
     header |= dict(NumFilesPerSnapshot=2, ThisFile=number, Time=1.0) | changes
-    data = {"PartType0/ID": np.arange(gas), "Cells/Files/PartType0": [0, 1], "Cells/OffsetsInFile/PartType0": [0, 0]}
-    data |= {"Cells/Counts/PartType0": [2, 2]} | ({"PartType4/ID": np.arange(stars)} if stars else {})
+    data = {
+        "PartType0/ID": np.arange(gas),
+        "Cells/Files/PartType0": [0, 1],
+        "Cells/OffsetsInFile/PartType0": [0, 0],
+    }
+    data |= {"Cells/Counts/PartType0": [2, 2]} | (
+        {"PartType4/ID": np.arange(stars)} if stars else {}
+    )
     hdf5(name, data, {f"Header@{key}": value for key, value in header.items()})
 
 
@@ -196,8 +249,14 @@ def test_a_snapshots_header_and_cells_are_brought_up_to_date(weld):
     weld.refuses(*PLAIN, naming=["Time"])
     snapshot("b.h5", 1, 2, 1)
     weld(*PLAIN)
-    assert (attribute("Header@NumPart_ThisFile"), attribute("Header@NumFilesPerSnapshot")) == ([4, 0, 0, 0, 1], 1)
-    assert (read("Cells/OffsetsInFile/PartType0"), read("Cells/Files/PartType0")) == ([0, 2], [0, 0])
+    assert (attribute("Header@NumPart_ThisFile"), attribute("Header@NumFilesPerSnapshot")) == (
+        [4, 0, 0, 0, 1],
+        1,
+    )
+    assert (read("Cells/OffsetsInFile/PartType0"), read("Cells/Files/PartType0")) == (
+        [0, 2],
+        [0, 0],
+    )
     assert (read("PartType4/ID"), read("Cells/Counts/PartType0")) == ([0], [2, 2])
 
 
@@ -212,16 +271,22 @@ def test_partition_keys_number_the_rows_of_spill(weld):
 def test_a_filter_that_is_not_installed_matters_only_for_recoding(weld):
     for name, rows in [("a", 4), ("b", 4), ("c", 3)]:
         with h5py.File(f"{name}.h5", "w") as file:
-            unknown = file.create_dataset("d", (rows,), "i4", chunks=(2,), compression=32123, allow_unknown_filter=True)
+            unknown = file.create_dataset(
+                "d", (rows,), "i4", chunks=(2,), compression=32123, allow_unknown_filter=True
+            )
             for start in (0, 2):
                 unknown.id.write_direct_chunk((start,), name.encode() * 3)
     weld(*PLAIN, "--verify")
     with h5py.File("out.h5") as file:
         assert file["d"].id.read_direct_chunk((6,)) == (0, b"bbb")
-    weld.refuses("concat", "-o", "other.h5", "c.h5", "a.h5", naming=["/d", "32123", "not installed"])
+    weld.refuses(
+        "concat", "-o", "other.h5", "c.h5", "a.h5", naming=["/d", "32123", "not installed"]
+    )
 
 
-@pytest.mark.parametrize("how", [dict(compression="lzf"), dict(compression="szip"), dict(scaleoffset=0)])
+@pytest.mark.parametrize(
+    "how", [dict(compression="lzf"), dict(compression="szip"), dict(scaleoffset=0)]
+)
 def test_other_filters_are_recoded_through_hdf5(weld, how):
     hdf5("a.h5", {"d": np.arange(100) // 9}, chunks=(64,), **how)
     hdf5("b.h5", {"d": np.arange(100, 300) // 9}, chunks=(64,), **how)
@@ -236,7 +301,9 @@ def test_nova(any_launch, corpus):
     with h5py.File("out.h5") as out:
         for name, group in files[0].items():
             for column in group:
-                assert np.array_equal(out[name][column], np.concatenate([f[name][column] for f in files]))
+                assert np.array_equal(
+                    out[name][column], np.concatenate([f[name][column] for f in files])
+                )
             keys, before = [], 0
             for file in files:
                 rows = {event: before + row for row, event in enumerate(file["spill/evt"][:, 0])}

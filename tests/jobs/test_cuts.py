@@ -23,9 +23,15 @@ def test_chunks_inside_a_slice_are_copied_and_others_not_read(weld):
 
 @pytest.mark.parametrize("axis", ["x", "1"])
 def test_coordinates_are_sliced_with_their_variables(weld, axis):
-    netcdf("a.nc", {"x": ("x", [1, 2, 3]), "v": ("y x", [[4, 5, 6], [7, 8, 9]]), "y": ("y", [0, 1])})
+    netcdf(
+        "a.nc", {"x": ("x", [1, 2, 3]), "v": ("y x", [[4, 5, 6], [7, 8, 9]]), "y": ("y", [0, 1])}
+    )
     weld("merge", "-o", "out.nc", "a.nc", "--slice", f"{axis}=1:")
-    assert (variable("x"), variable("v"), dimensions("v")) == ([2, 3], [[5, 6], [8, 9]], {"y": 2, "x": 2})
+    assert (variable("x"), variable("v"), dimensions("v")) == (
+        [2, 3],
+        [[5, 6], [8, 9]],
+        {"y": 2, "x": 2},
+    )
     weld.refuses("merge", "-o", "other.nc", "a.nc", "--slice", "z=1:", naming=["dimension z"])
 
 

@@ -9,10 +9,15 @@ from samples import GZIP, dimensions, hdf5, netcdf, read, report, variable
 
 
 def pieces(count=2, **how):
-    return [hdf5(f"set/p{i:03}.h5", {"d": np.full((2, 3), i), f"own/g{i}/x": i}, **how) for i in range(count)]
+    return [
+        hdf5(f"set/p{i:03}.h5", {"d": np.full((2, 3), i), f"own/g{i}/x": i}, **how)
+        for i in range(count)
+    ]
 
 
-@pytest.mark.parametrize("job", [["concat"], ["stack"], ["tile", "--grid", "1x2"], ["concat", "--slice", "1=::2"]])
+@pytest.mark.parametrize(
+    "job", [["concat"], ["stack"], ["tile", "--grid", "1x2"], ["concat", "--slice", "1=::2"]]
+)
 def test_a_master_reads_as_the_copy_does_after_a_move(weld, job):
     arguments = [*job, *pieces(), "--exclude", "/own"]
     weld(*arguments, "-o", "out.h5")
@@ -52,11 +57,21 @@ def test_flattening_copies_chunks_and_misses_no_source(weld):
     def few_descriptors():
         resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
 
-    weld("concat", "--link", "-o", "master.h5", *pieces(100, chunks=(2, 3), **GZIP), "--exclude", "/own")
+    weld(
+        "concat",
+        "--link",
+        "-o",
+        "master.h5",
+        *pieces(100, chunks=(2, 3), **GZIP),
+        "--exclude",
+        "/own",
+    )
     assert report(weld, "merge", "-o", "out.h5", "master.h5")["chunks_copied"] == 100
     weld("sum", "-o", "sum.h5", "master.h5", preexec_fn=few_descriptors)
     os.remove("set/p077.h5")
-    weld.refuses("merge", "-o", "other.h5", "master.h5", naming=["p077.h5"], preexec_fn=few_descriptors)
+    weld.refuses(
+        "merge", "-o", "other.h5", "master.h5", naming=["p077.h5"], preexec_fn=few_descriptors
+    )
     assert "p077.h5" in weld("merge", "-o", "other.h5", "master.h5", "--missing", "fill").stderr
     shutil.rmtree("set")
     assert read("d") == read("d", "sum.h5") == [[i // 2] * 3 for i in range(200)]
@@ -87,7 +102,15 @@ def test_a_dangling_external_link_cannot_be_followed(weld):
 
 
 def test_circular_external_links_end(weld, corpus):
-    weld("merge", "--follow", "--missing", "skip", "-o", "out.h5", corpus / "hdf5-tools/textlinksrc.h5")
+    weld(
+        "merge",
+        "--follow",
+        "--missing",
+        "skip",
+        "-o",
+        "out.h5",
+        corpus / "hdf5-tools/textlinksrc.h5",
+    )
     with h5py.File("out.h5") as file:
         assert all(not isinstance(file.get(name, getlink=True), h5py.ExternalLink) for name in file)
         assert len(file) > 0

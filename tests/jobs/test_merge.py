@@ -35,7 +35,9 @@ def test_the_whole_corpus_nested_is_the_same(any_launch, corpus):
 def test_random_trees_are_the_same(any_launch, seed):
     names = [f"in{i}.h5" for i in range(4)]
     for i, name in enumerate(names):
-        random_tree.write(name, 10 * seed + i, f"shared/top{i}", ballast=10 << 20 if i == seed else 0)
+        random_tree.write(
+            name, 10 * seed + i, f"shared/top{i}", ballast=10 << 20 if i == seed else 0
+        )
     nest = seed % 2
     any_launch("merge", "-o", "out.h5", *names, *["--nest"] * nest)
     for i, name in enumerate(names):
@@ -127,7 +129,10 @@ def test_corpus_netcdf_files_open_in_netcdf_when_nested(weld, corpus):
 
 def test_include_brings_coordinates_and_exclude_drops_groups(weld):
     grid = {"coordinates": "lat"}
-    netcdf("a.nc", {"x": ("x", [1, 2]), "lat": ("x", [5, 6]), "u": ("x", [3, 4], grid), "v": ("y", [0])})
+    netcdf(
+        "a.nc",
+        {"x": ("x", [1, 2]), "lat": ("x", [5, 6]), "u": ("x", [3, 4], grid), "v": ("y", [0])},
+    )
     weld("merge", "-o", "out.nc", "a.nc", "--include", "/u")
     with netCDF4.Dataset("out.nc") as file:
         assert (set(file.variables), set(file.dimensions)) == ({"x", "lat", "u"}, {"x"})

@@ -20,9 +20,19 @@ def test_nested_inputs_get_a_row_each(any_launch):
 
 def test_items_may_lack_datasets_and_keep_their_attributes(weld):
     weld("pack", "--views", "--verify", "-o", "out.h5", cells("a.h5", range(4)))
-    assert (read("data/label"), read("index/label")) == ([b"cell 1", b"cell 3"], [[0, 0], [0, 1], [1, 0], [1, 1]])
-    assert (read("attributes/items/level"), read("attributes/data/points/id")) == ([0, 1, 2, 0], [0, 1, 2, 3])
-    assert (read("present/data/label"), attribute("data/points@units"), attribute("@title")) == ([0, 1, 0, 1], "m", "mesh")
+    assert (read("data/label"), read("index/label")) == (
+        [b"cell 1", b"cell 3"],
+        [[0, 0], [0, 1], [1, 0], [1, 1]],
+    )
+    assert (read("attributes/items/level"), read("attributes/data/points/id")) == (
+        [0, 1, 2, 0],
+        [0, 1, 2, 3],
+    )
+    assert (read("present/data/label"), attribute("data/points@units"), attribute("@title")) == (
+        [0, 1, 0, 1],
+        "m",
+        "mesh",
+    )
     assert (read("items/c0003/points"), read("items/c0003/label")) == ([[3, 3]] * 3, b"cell 3")
 
 
@@ -33,7 +43,9 @@ def test_appending_gives_what_one_job_gives(any_launch):
         any_launch("pack", "--append", "-o", "out.h5", name)
     with h5py.File("out.h5") as grown, h5py.File("once.h5") as once:
         paths = []
-        once.visititems(lambda path, item: paths.append(path) if isinstance(item, h5py.Dataset) else None)
+        once.visititems(
+            lambda path, item: paths.append(path) if isinstance(item, h5py.Dataset) else None
+        )
         assert all(np.array_equal(grown[path][()], once[path][()]) for path in paths)
     assert contents("out.h5").keys() == contents("once.h5").keys()
 

@@ -14,12 +14,22 @@ def test_layers_get_their_attributes_and_a_coordinate(any_launch):
 
 
 def test_netcdf_gains_a_dimension_and_keeps_coordinates_once(weld):
-    names = [netcdf(f"{i}.nc", {"x": ("x", [1, 2]), "v": ("x", [i, i]), "s": ("", i)}, attrs={"n": i}) for i in range(3)]
+    names = [
+        netcdf(f"{i}.nc", {"x": ("x", [1, 2]), "v": ("x", [i, i]), "s": ("", i)}, attrs={"n": i})
+        for i in range(3)
+    ]
     weld("stack", "-o", "out.nc", *names)
-    assert (dimensions("v"), variable("x"), variable("s")) == ({"record": 3, "x": 2}, [1, 2], [0, 1, 2])
+    assert (dimensions("v"), variable("x"), variable("s")) == (
+        {"record": 3, "x": 2},
+        [1, 2],
+        [0, 1, 2],
+    )
     for name in names:
         weld("stack", "--append", "-o", "grown.nc", name, "--dim", "member", "--coordinate", "@n")
-    assert (dimensions("v", "grown.nc"), variable("member", "grown.nc")) == ({"member": 3, "x": 2}, [0, 1, 2])
+    assert (dimensions("v", "grown.nc"), variable("member", "grown.nc")) == (
+        {"member": 3, "x": 2},
+        [0, 1, 2],
+    )
 
 
 def test_appending_extends_the_stacked_attributes(weld):

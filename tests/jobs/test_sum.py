@@ -18,32 +18,60 @@ def test_integers_widen_and_overflow_is_refused(weld):
     weld(*PAIR, "--exclude", "/big")
     assert (read("d"), read("title")) == ([60000], b"run")
     weld("sum", "--append", "-o", "total.h5", "a.h5")
-    weld.refuses("sum", "--append", "--allow-repeats", "-o", "total.h5", "b.h5", naming=["overflow"])
+    weld.refuses(
+        "sum", "--append", "--allow-repeats", "-o", "total.h5", "b.h5", naming=["overflow"]
+    )
 
 
 @pytest.mark.parametrize("kind", ["f4", "i2"])
 def test_missing_values_do_not_count(any_launch, kind):
     for name, values in [("a", [1, -9, -9]), ("b", [2, 5, -9])]:
-        netcdf(f"{name}.nc", {"v": ("x", np.array(values, kind), {"_FillValue": -9}), "x": ("x", [7, 8, 9])})
+        netcdf(
+            f"{name}.nc",
+            {"v": ("x", np.array(values, kind), {"_FillValue": -9}), "x": ("x", [7, 8, 9])},
+        )
     any_launch("sum", "--verify", "-o", "out.nc", "a.nc", "b.nc")
     assert (variable("v"), variable("x")) == ([3, 5, None], [7, 8, 9])
 
 
 def test_packed_values_are_unpacked_first(weld):
     for name in "ab":
-        netcdf(f"{name}.nc", {"v": ("x", np.int16([4, 99]), {"scale_factor": 0.5, "add_offset": 1.0, "valid_max": np.int16(9)})})
+        netcdf(
+            f"{name}.nc",
+            {
+                "v": (
+                    "x",
+                    np.int16([4, 99]),
+                    {"scale_factor": 0.5, "add_offset": 1.0, "valid_max": np.int16(9)},
+                )
+            },
+        )
     weld("sum", "-o", "out.nc", "a.nc", "b.nc")
     assert (variable("v"), attribute("v@valid_max", "out.nc")) == ([6, None], None)
 
 
 def test_rules_give_means_extremes_and_summed_attributes(weld):
     for name, mean, count in [("a", 1, 1), ("b", 4, 2)]:
-        data = {"mean": [mean], "plain": [mean], "n": count, "low": [mean], "high": [mean], "m": [mean, mean], "w": [count, 0]}
+        data = {
+            "mean": [mean],
+            "plain": [mean],
+            "n": count,
+            "low": [mean],
+            "high": [mean],
+            "m": [mean, mean],
+            "w": [count, 0],
+        }
         hdf5(f"{name}.h5", data, {"@n_sim": 10 * count})
     assert "n_sim" in weld(*PAIR).stderr
     rules = ["/mean=mean:/n", "/plain=mean", "/low=min", "/high=max", "/@n_sim=sum", "/m=mean:w"]
     weld(*PAIR, "--force", "--verify", *(f"--rule={rule}" for rule in rules))
-    assert [read(path) for path in ["mean", "plain", "n", "low", "high"]] == [[3], [2.5], 3, [1], [4]]
+    assert [read(path) for path in ["mean", "plain", "n", "low", "high"]] == [
+        [3],
+        [2.5],
+        3,
+        [1],
+        [4],
+    ]
     assert (attribute("@n_sim"), read("m")[0]) == (30, 3)
 
 
@@ -58,7 +86,14 @@ def test_bin_edges_are_kept_once(weld):
 
 def test_compounds_add_member_by_member(weld):
     for name in "ab":
-        hdf5(f"{name}.h5", {"d": np.array([(100, [1.5, 2], b"x")], [("n", "i1"), ("e", "f4", (2,)), ("id", "S1")])})
+        hdf5(
+            f"{name}.h5",
+            {
+                "d": np.array(
+                    [(100, [1.5, 2], b"x")], [("n", "i1"), ("e", "f4", (2,)), ("id", "S1")]
+                )
+            },
+        )
     weld(*PAIR)
     ((count, energies, label),) = read("d")
     assert (count, list(energies), label) == (200, [3, 4], b"x")
@@ -73,7 +108,9 @@ def test_random_parts_match_a_plain_sum_for_any_processes(weld, seed):
         start = [int(rng.integers(0, n)) for n in shape]
         part = rng.standard_normal([int(rng.integers(1, n - s + 1)) for n, s in zip(shape, start)])
         wanted[tuple(slice(s, s + n) for s, n in zip(start, part.shape))] += part
-        names.append(hdf5(f"{i}.h5", {"d": part}, {"@at": start}, **random_tree.storage(rng, part.shape)))
+        names.append(
+            hdf5(f"{i}.h5", {"d": part}, {"@at": start}, **random_tree.storage(rng, part.shape))
+        )
     where = ["--offset-attr", "at", "--shape", ",".join(map(str, shape))]
     weld("sum", "--verify", "-j", 1 + seed % 4, "-o", "out.h5", *names, *where)
     for name in names:
@@ -87,7 +124,12 @@ def test_sparse_runs_in_terabyte_datasets_stay_small(weld):
             for name in ("flux", "hits"):
                 data = file.create_dataset(name, (6800,) * 3, "f8", chunks=(32,) * 3)
                 data[5, 5, 5] = data[6799, 2000 * run, 17] = 1 + run
-        assert report(weld, "sum", "--append", "--verify", "-o", "out.h5", f"{run}.h5")["chunks_recoded"] == 4
+        assert (
+            report(weld, "sum", "--append", "--verify", "-o", "out.h5", f"{run}.h5")[
+                "chunks_recoded"
+            ]
+            == 4
+        )
     assert os.path.getsize("out.h5") < 4 << 20
     with h5py.File("out.h5") as file:
         assert (file["flux"][5, 5, 5], file["hits"][6799, 4000, 17]) == (6, 3)
@@ -95,7 +137,10 @@ def test_sparse_runs_in_terabyte_datasets_stay_small(weld):
 
 def test_appends_reuse_the_space_of_replaced_chunks(weld):
     rng = np.random.default_rng(0)
-    names = [hdf5(f"{i:02}.h5", {"d": rng.poisson(2, (8, 128, 128))}, chunks=(1, 128, 128), **GZIP) for i in range(16)]
+    names = [
+        hdf5(f"{i:02}.h5", {"d": rng.poisson(2, (8, 128, 128))}, chunks=(1, 128, 128), **GZIP)
+        for i in range(16)
+    ]
     weld("sum", "-o", "once.h5", *names)
     for name in names:
         weld("sum", "--append", "-o", "out.h5", name)

@@ -32,7 +32,10 @@ def remove_dataset(file, path):
 @pytest.mark.parametrize("damage", [change_value, change_attribute, remove_dataset])
 def test_each_change_is_found_and_named(weld, job, damage):
     options, path = JOBS[job]
-    names = [hdf5(f"{n}.h5", {"g/d": (np.ones((4, 6)), {"gain": 2})}, chunks=(2, 3), **GZIP) for n in "ab"]
+    names = [
+        hdf5(f"{n}.h5", {"g/d": (np.ones((4, 6)), {"gain": 2})}, chunks=(2, 3), **GZIP)
+        for n in "ab"
+    ]
     command = [job, "-o", "out.h5", *names, *options]
     weld(*command)
     weld("verify", *command)
@@ -58,7 +61,9 @@ def test_a_dry_run_shows_the_plan_and_every_conflict(weld):
     plan = weld.refuses(*job, naming=["/x"]).stdout
     assert [line.split()[1] for line in plan.splitlines() if "--rule" in line] == ["/x", "/y"]
     plan = weld(*job, "--rule", "/[xy]=first").stdout
-    assert all(words in plan for words in ["(10)", "free space", "recoded, as chunks do not line up"])
+    assert all(
+        words in plan for words in ["(10)", "free space", "recoded, as chunks do not line up"]
+    )
     assert sorted(os.listdir()) == ["a.h5", "b.h5"]
 
 

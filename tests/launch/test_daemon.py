@@ -22,7 +22,19 @@ HELLO, WELCOME, MESSAGES, FAILURE = 1, 2, 3, 14
 class Daemon:
     def __init__(self, listen="127.0.0.1:0", prefix=(), **how):
         os.makedirs("root", exist_ok=True)
-        command = [*prefix, PROGRAM, "serve", "--root", "root", "--listen", listen, "--status", "./status", "--key-file", "key"]
+        command = [
+            *prefix,
+            PROGRAM,
+            "serve",
+            "--root",
+            "root",
+            "--listen",
+            listen,
+            "--status",
+            "./status",
+            "--key-file",
+            "key",
+        ]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **how)
         self.address = self.process.stdout.readline().removeprefix("listening on ").strip()
         self.weld = Weld(options=["--to", self.address, "--key-file", "key"])
@@ -38,7 +50,9 @@ class Daemon:
         return json.loads(Weld()("status", "--json", "./status").stdout)
 
     def start(self, *arguments, prefix=()):
-        return subprocess.Popen([*prefix, *self.weld.command(*arguments)], stderr=subprocess.PIPE, text=True)
+        return subprocess.Popen(
+            [*prefix, *self.weld.command(*arguments)], stderr=subprocess.PIPE, text=True
+        )
 
     def wait_for(self, state):
         wait_until(lambda: any(job["state"] == state for job in self.status()["jobs"]))
@@ -49,7 +63,9 @@ def slow_daemon(**how):
 
 
 def part(number, rows=4):
-    return hdf5(f"{number}.h5", {f"part{number}/d": np.full((rows, 1 << 15), number)}, chunks=(1, 1 << 15))
+    return hdf5(
+        f"{number}.h5", {f"part{number}/d": np.full((rows, 1 << 15), number)}, chunks=(1, 1 << 15)
+    )
 
 
 def parts_in(name="root/out.h5"):
@@ -62,7 +78,17 @@ def test_tls_needs_the_key_that_the_daemon_made():
     with Daemon() as daemon:
         assert os.stat("key").st_mode & 0o777 == 0o600
         Path("wrong").write_text("0" * 64)
-        Weld().refuses("merge", "-o", "out.h5", part(1), "--to", daemon.address, "--key-file", "wrong", naming=["key"])
+        Weld().refuses(
+            "merge",
+            "-o",
+            "out.h5",
+            part(1),
+            "--to",
+            daemon.address,
+            "--key-file",
+            "wrong",
+            naming=["key"],
+        )
         Weld(["mpiexec", "-n", 3], daemon.weld.options)("merge", "-o", "out.h5", part(1), part(2))
         assert parts_in() == {1, 2}
 
@@ -80,7 +106,9 @@ def test_names_stay_inside_the_root():
             file["part1"] = h5py.ExternalLink("../outside.h5", "/part1")
             file.create_dataset("d", (1,), "i8", external=[("../raw", 0, 8)])
         daemon.weld.refuses("merge", "--append", "-o", "out.h5", "1.h5", naming=["/part1"])
-        daemon.weld.refuses("sum", "--append", "-o", "out.h5", hdf5("d.h5", {"d": [1]}), naming=["external storage"])
+        daemon.weld.refuses(
+            "sum", "--append", "-o", "out.h5", hdf5("d.h5", {"d": [1]}), naming=["external storage"]
+        )
 
 
 def test_sixteen_jobs_leave_exactly_those_that_committed():
@@ -92,8 +120,15 @@ def test_sixteen_jobs_leave_exactly_those_that_committed():
             job.kill()
         statuses = [job.wait(120) for job in jobs]
         wait_until(lambda: not daemon.status()["jobs"])
-        told = {Path(job["inputs"][0]["path"]).stem for job in json.loads(Weld()("info", "--json", "root/out.h5").stdout)["jobs"]}
-        assert {i for i, status in enumerate(statuses) if status == 0} <= parts_in() == set(map(int, told))
+        told = {
+            Path(job["inputs"][0]["path"]).stem
+            for job in json.loads(Weld()("info", "--json", "root/out.h5").stdout)["jobs"]
+        }
+        assert (
+            {i for i, status in enumerate(statuses) if status == 0}
+            <= parts_in()
+            == set(map(int, told))
+        )
         assert [status for i, status in enumerate(statuses) if i % 3 != 1] == [0] * 11
         daemon.weld("merge", "--append", "-o", "out.h5", *names)
         assert (parts_in(), os.listdir("root")) == (set(range(16)), ["out.h5"])
@@ -101,7 +136,10 @@ def test_sixteen_jobs_leave_exactly_those_that_committed():
 
 def test_sums_sent_at_once_all_count():
     with Daemon("./socket") as daemon:
-        jobs = [daemon.start("sum", "--append", "-o", "out.h5", hdf5(f"{i}.h5", {"d": [2**i]})) for i in range(8)]
+        jobs = [
+            daemon.start("sum", "--append", "-o", "out.h5", hdf5(f"{i}.h5", {"d": [2**i]}))
+            for i in range(8)
+        ]
         assert ([job.wait(60) for job in jobs], read("d", "root/out.h5")) == ([0] * 8, [255])
 
 
@@ -154,12 +192,22 @@ def connect(reader, version=1):
     peer = socket.socket(socket.AF_UNIX)
     peer.settimeout(20)
     peer.connect("socket")
-    peer.sendall(frame(HELLO, bytes([version]) + text(b"job") + text(b"out.h5") + bytes([1, reader + 1, 0])))
+    peer.sendall(
+        frame(HELLO, bytes([version]) + text(b"job") + text(b"out.h5") + bytes([1, reader + 1, 0]))
+    )
     kind, size, _ = struct.unpack("<IIQ", peer.recv(16))
     return peer, kind, peer.recv(size) if size else b""
 
 
-@pytest.mark.parametrize("nonsense", [frame(MESSAGES, b"", 1 << 40), frame(MESSAGES, b"\xdd\xff\xff\xff\xff"), frame(99), frame(MESSAGES, b"\x1a\0")])
+@pytest.mark.parametrize(
+    "nonsense",
+    [
+        frame(MESSAGES, b"", 1 << 40),
+        frame(MESSAGES, b"\xdd\xff\xff\xff\xff"),
+        frame(99),
+        frame(MESSAGES, b"\x1a\0"),
+    ],
+)
 def test_nonsense_ends_only_its_own_job(nonsense):
     with Daemon("./socket") as daemon:
         _, kind, answer = connect(-1, version=99)
@@ -178,7 +226,9 @@ def test_a_thousand_idle_connections_do_no_harm():
     with Daemon(prefix=["prlimit", "--nofile=256"]) as daemon, contextlib.ExitStack() as idle:
         host, port = daemon.address.split(":")
         for i in range(1000):
-            idle.enter_context(socket.create_connection((host, port))).sendall(b"\xff" * (i % 3 * 20))
+            idle.enter_context(socket.create_connection((host, port))).sendall(
+                b"\xff" * (i % 3 * 20)
+            )
         daemon.weld("merge", "-o", "out.h5", part(1))
         assert parts_in() == {1}
 
@@ -186,7 +236,9 @@ def test_a_thousand_idle_connections_do_no_harm():
 def test_a_job_has_a_status_socket_while_it_runs(weld):
     name = 'a "quoted"\nname.h5'
     command = weld.command("merge", "-o", name, part(1, 60), "--status", "127.0.0.1:0")
-    with subprocess.Popen(command, env=faulty(kind="slow", at=20000), stderr=subprocess.PIPE, text=True) as job:
+    with subprocess.Popen(
+        command, env=faulty(kind="slow", at=20000), stderr=subprocess.PIPE, text=True
+    ) as job:
         address = job.stderr.readline().split()[-1]
 
         def get(path):
@@ -199,14 +251,18 @@ def test_a_job_has_a_status_socket_while_it_runs(weld):
         assert (status["jobs"][0]["output"], status["buffer_limit_bytes"]) == (name, 256 << 20)
         assert all(line.startswith(("h5weld_", "# ")) for line in get("/metrics").splitlines())
         assert "copying" in weld("status", address).stdout
-    weld.refuses("merge", "-o", "x.h5", "1.h5", "--status", "0.0.0.0:0", naming=["loopback"], status=2)
+    weld.refuses(
+        "merge", "-o", "x.h5", "1.h5", "--status", "0.0.0.0:0", naming=["loopback"], status=2
+    )
 
 
 @pytest.fixture
 def namespaces():
     """Two network namespaces, joined by a link named `wire`."""
     names = [f"h5weld{os.getpid()}{side}" for side in "ab"]
-    script = "ip netns add {0}; ip netns add {1}; ip link add wire netns {0} type veth peer wire netns {1}".format(*names)
+    script = "ip netns add {0}; ip netns add {1}; ip link add wire netns {0} type veth peer wire netns {1}".format(
+        *names
+    )
     for host, name in enumerate(names, 1):
         script += f"; ip -n {name} addr add 10.0.0.{host}/24 dev wire; ip -n {name} link set wire up; ip -n {name} link set lo up"
     try:
@@ -225,7 +281,22 @@ def test_a_partition_costs_only_the_jobs_behind_it(namespaces):
         cut_off = daemon.start("merge", "--append", "-o", "out.h5", part(1, 400), prefix=far)
         daemon.wait_for("copying")
         subprocess.run([*far, "ip", "link", "set", "wire", "down"], check=True)
-        others = [daemon.start("merge", "--append", "-o", "out.h5", part(i, 1), prefix=near) for i in range(2, 16)]
+        others = [
+            daemon.start("merge", "--append", "-o", "out.h5", part(i, 1), prefix=near)
+            for i in range(2, 16)
+        ]
         assert [job.wait(90) for job in others] == [0] * 14
         assert (cut_off.wait(60), "not committed" in cut_off.stderr.read()) == (1, True)
         assert parts_in() == set(range(16)) - {1}
+
+
+def test_a_daemon_appends_where_there_are_no_locks(weld):
+    names = [hdf5(f"{i}.h5", {"d": np.full(3, i)}) for i in range(5)]
+    with Daemon(env=faulty(no_locks=1, kind="slow", at=20000)) as daemon:
+        daemon.weld("sum", "--append", "-o", "out.h5", names[0])
+        jobs = [daemon.start("sum", "--append", "-o", "out.h5", name) for name in names[1:]]
+        while any(job.poll() is None for job in jobs):
+            intruder = ["sum", "--append", "-o", "root/out.h5", names[1]]
+            assert "--to" in weld.run(*intruder, env=faulty(no_locks=1)).stderr
+        assert [job.returncode for job in jobs] == [0] * 4
+    assert read("d", "root/out.h5") == [10] * 3

@@ -20,7 +20,9 @@ def big_inputs(count, mebibytes):
 
 def start_slow_job(weld, *options):
     command = weld.command("merge", "-o", "out.h5", *big_inputs(2, 20), *options)
-    job = subprocess.Popen(command, env=faulty(kind="slow", at=100000), stderr=subprocess.PIPE, text=True)
+    job = subprocess.Popen(
+        command, env=faulty(kind="slow", at=100000), stderr=subprocess.PIPE, text=True
+    )
     wait_until(lambda: len(list(Path().glob(".out.h5*"))) == 2)
     return job
 
@@ -82,29 +84,66 @@ def test_an_input_that_crashes_hdf5_is_named(weld):
 def test_waiting_ranks_do_not_spin():
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     started = time.monotonic()
-    Weld(prefix=["mpiexec", "-n", 4])("merge", "-o", "out.h5", *big_inputs(1, 20), "--writers", 1, env=faulty(kind="slow", at=150000))
+    Weld(prefix=["mpiexec", "-n", 4])(
+        "merge",
+        "-o",
+        "out.h5",
+        *big_inputs(1, 20),
+        "--writers",
+        1,
+        env=faulty(kind="slow", at=150000),
+    )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    assert after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime < time.monotonic() - started
+    assert (
+        after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        < time.monotonic() - started
+    )
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer's own memory would be counted")
 @pytest.mark.parametrize("prefix", [[], ["mpiexec", "-n", 4]])
 def test_memory_is_bounded_under_a_slow_disk(prefix):
     weld = Weld(prefix=prefix)
-    command = weld.command("merge", "-o", "out.h5", *big_inputs(3, 60), "-j", 4, "--writers", 1, "--buffer", "8M")
+    command = weld.command(
+        "merge", "-o", "out.h5", *big_inputs(3, 60), "-j", 4, "--writers", 1, "--buffer", "8M"
+    )
     assert peak_memory(command, env=faulty(kind="slow", at=3000)) < (8 + 64) << 20
 
 
 def test_the_buffer_bounds_what_is_being_assembled(weld):
     rows = np.random.default_rng(0).random((40, 301, 101))
     names = [hdf5(f"{i}.h5", {"d": rows}, chunks=(40, 50, 30), **GZIP) for i in range(3)]
-    figures = report(weld, "concat", "--axis", 1, "-j", 2, "-o", "out.h5", *names, "--buffer", "3M", "--chunks", "1,903,101")
+    figures = report(
+        weld,
+        "concat",
+        "--axis",
+        1,
+        "-j",
+        2,
+        "-o",
+        "out.h5",
+        *names,
+        "--buffer",
+        "3M",
+        "--chunks",
+        "1,903,101",
+    )
     assert 0 < figures["buffer_peak_bytes"] <= 3 << 20
     with h5py.File("out.h5") as file:
         assert np.array_equal(file["d"], np.concatenate([rows] * 3, 1))
 
 
-@pytest.mark.parametrize("job", [["merge", "--nest"], ["concat"], ["stack"], ["tile", "--grid", 400], ["sum"], ["pack", "--nest"]])
+@pytest.mark.parametrize(
+    "job",
+    [
+        ["merge", "--nest"],
+        ["concat"],
+        ["stack"],
+        ["tile", "--grid", 400],
+        ["sum"],
+        ["pack", "--nest"],
+    ],
+)
 def test_inputs_may_be_ten_times_the_descriptors(weld, job):
     def few_descriptors():
         resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))

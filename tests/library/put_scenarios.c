@@ -26,10 +26,13 @@ static void put(struct run *run, struct weld_block block, int dump)
         cells *= block.memory[i] = block.count[i] + 2 * block.ghost[i] + (run->seed >> i & 1);
     double *array = malloc((cells + 1) * sizeof *array);
     for (size_t at = 0; at < cells; at++) {
-        uint64_t own[AXES] = {at / block.memory[2] / block.memory[1], at / block.memory[2] % block.memory[1], at % block.memory[2]};
+        uint64_t own[AXES] = {at / block.memory[2] / block.memory[1],
+                              at / block.memory[2] % block.memory[1], at % block.memory[2]};
         array[at] = dump;
         for (int i = 0; i < AXES; i++)
-            array[at] = own[i] - block.ghost[i] < block.count[i] && array[at] >= 0 ? 100 * array[at] + (double)(own[i] - block.ghost[i] + block.start[i]) : GHOST_VALUE;
+            array[at] = own[i] - block.ghost[i] < block.count[i] && array[at] >= 0
+                            ? 100 * array[at] + (double)(own[i] - block.ghost[i] + block.start[i])
+                            : GHOST_VALUE;
     }
     weld_put(run->file, &block, array, &run->err);
     free(array);
@@ -37,10 +40,15 @@ static void put(struct run *run, struct weld_block block, int dump)
 
 static struct weld_block whole(const char *dataset)
 {
-    return (struct weld_block){dataset, WELD_FLOAT64, AXES, {shape[0], shape[1], shape[2]}, .count = {shape[0], shape[1], shape[2]}};
+    return (struct weld_block){dataset,
+                               WELD_FLOAT64,
+                               AXES,
+                               {shape[0], shape[1], shape[2]},
+                               .count = {shape[0], shape[1], shape[2]}};
 }
 
-/* All ranks draw the same cuts. Blocks go to random ranks; some are empty, and some reach into their neighbours. */
+/* All ranks draw the same cuts. Blocks go to random ranks; some are empty, and some reach into
+ * their neighbours. */
 static void put_random_blocks(struct run *run, struct weld_block block, int dump)
 {
     uint64_t cuts[AXES][MOST_PARTS + 1] = {{0}};
@@ -53,7 +61,8 @@ static void put_random_blocks(struct run *run, struct weld_block block, int dump
         for (int i = 0, rest = part; i < AXES; i++, rest /= MOST_PARTS) {
             uint64_t end = cuts[i][rest % MOST_PARTS + 1];
             block.start[i] = cuts[i][rest % MOST_PARTS];
-            block.count[i] = end - block.start[i] + (!block.add && end < shape[i] && rand_r(&run->seed) % 9 == 0);
+            block.count[i] = end - block.start[i] +
+                             (!block.add && end < shape[i] && rand_r(&run->seed) % 9 == 0);
             block.ghost[i] = rand_r(&run->seed) % 3;
         }
         if (rand_r(&run->seed) % run->size == run->rank)
@@ -63,7 +72,8 @@ static void put_random_blocks(struct run *run, struct weld_block block, int dump
 
 static int random_dumps(struct run *run)
 {
-    struct weld_block stepped = whole("/fields/steps"), latest = whole("latest"), total = whole("/total");
+    struct weld_block stepped = whole("/fields/steps"), latest = whole("latest"),
+                      total = whole("/total");
     stepped.new_step = total.add = true;
     stepped.compress = "gzip:1";
     memcpy(latest.chunks, (uint64_t[]){3, 4, 5}, sizeof shape);
@@ -108,8 +118,10 @@ int main(int argc, char **argv)
     struct run run = {.seed = argc > 3 ? (unsigned)strtoul(argv[3], NULL, 10) : 0, .size = 1};
     MPI_Comm ranks = MPI_COMM_NULL;
     MPI_Init(&argc, &argv);
-    int status = argc > 4 ? weld_open_daemon(argv[4], argc > 5 ? argv[5] : NULL, argv[2], WELD_MODE_CREATE, 0, &run.file, &run.err)
-                          : weld_open_mpi(MPI_COMM_WORLD, argv[2], WELD_MODE_CREATE, run.seed % 2 ? 20000 : 0, &run.file, &ranks, &run.err);
+    int status = argc > 4 ? weld_open_daemon(argv[4], argc > 5 ? argv[5] : NULL, argv[2],
+                                             WELD_MODE_CREATE, 0, &run.file, &run.err)
+                          : weld_open_mpi(MPI_COMM_WORLD, argv[2], WELD_MODE_CREATE,
+                                          run.seed % 2 ? 20000 : 0, &run.file, &ranks, &run.err);
     if (ranks != MPI_COMM_NULL) {
         MPI_Comm_rank(ranks, &run.rank);
         MPI_Comm_size(ranks, &run.size);

@@ -29,12 +29,17 @@ def check_random_dumps():
         assert np.array_equal(file["fields/steps"], steps)
         assert np.array_equal(file["latest"], steps[-1])
         assert np.array_equal(file["total"], steps[::2].sum(0))
-        assert (file["fields/steps"].attrs["last"], file["fields/steps"].compression) == (49, "gzip")
+        assert (file["fields/steps"].attrs["last"], file["fields/steps"].compression) == (
+            49,
+            "gzip",
+        )
 
 
 @pytest.mark.parametrize("ranks", range(1, 10))
 def test_random_decompositions_give_the_global_array(ranks):
-    assert run("tests/put_scenarios", ranks, "random", "out.h5", ranks).split() == ["ok"] * max(1, ranks - 1)
+    assert run("tests/put_scenarios", ranks, "random", "out.h5", ranks).split() == ["ok"] * max(
+        1, ranks - 1
+    )
     check_random_dumps()
 
 
@@ -46,11 +51,19 @@ def test_puts_reach_a_daemon(daemon):
 
 @pytest.mark.parametrize(
     "fault, place",
-    [("gap", "gap at (0, 7, 0)"), ("disagreement", "at (1, 0, 0, 0)"), ("shape", "(13, 40, 38)"), ("type", "int64"), ("outside", "axis 2")],
+    [
+        ("gap", "gap at (0, 7, 0)"),
+        ("disagreement", "at (1, 0, 0, 0)"),
+        ("shape", "(13, 40, 38)"),
+        ("type", "int64"),
+        ("outside", "axis 2"),
+    ],
 )
 def test_a_bad_dump_fails_on_every_rank_and_changes_nothing(fault, place):
     lines = run("tests/put_scenarios", 4, fault, "out.h5", 2).splitlines()
-    assert len(lines) == 3 and all(line.startswith("out.h5: /d: ") and place in line for line in lines), lines
+    assert len(lines) == 3 and all(
+        line.startswith("out.h5: /d: ") and place in line for line in lines
+    ), lines
     with h5py.File("out.h5") as file:
         assert (list(file), file["d"].shape[0], os.listdir()) == (["d"], 1, ["out.h5"])
 
@@ -79,7 +92,11 @@ def test_the_dump_examples(program):
 def test_the_items_example(weld, compress):
     hdf5("cells.h5", {f"c{i}/points": np.full((i % 4, 3), i, "f4") for i in range(100)})
     weld("pack", "-o", "packed.h5", "cells.h5", "--compress", compress)
-    lines = sorted(run("examples/read_items", 2, "packed.h5", "points", "/c99", "c1", "/c10", "/c4").splitlines())
+    lines = sorted(
+        run(
+            "examples/read_items", 2, "packed.h5", "points", "/c99", "c1", "/c10", "/c4"
+        ).splitlines()
+    )
     assert [int(line.split()[-1]) for line in lines] == [9 * 99 + 6 * 10, 3]
 
 
@@ -87,12 +104,16 @@ def test_the_items_example(weld, compress):
 def test_the_members_example(how):
     rows = np.zeros(100, [("a", "i4"), ("b", "i4"), ("c", "i4"), ("d", "f4", (5,))])
     rows["b"], rows["d"][:, 4] = np.arange(100), 1000
-    lines = sorted(run("examples/read_members", 2, hdf5("a.h5", {"t": rows}, **how), "t", 100).splitlines())
+    lines = sorted(
+        run("examples/read_members", 2, hdf5("a.h5", {"t": rows}, **how), "t", 100).splitlines()
+    )
     assert lines == ["rank 0: fast, sum 51225", "rank 1: fast, sum 53725"]
 
 
 def test_only_weld_symbols_are_exported():
     for library, option in [("libh5weld.so", "--dynamic"), ("libh5weld.a", "--extern-only")]:
-        listing = subprocess.check_output(["nm", "--defined-only", option, BUILD / library], text=True)
+        listing = subprocess.check_output(
+            ["nm", "--defined-only", option, BUILD / library], text=True
+        )
         names = [line.split()[-1] for line in listing.splitlines() if len(line.split()) == 3]
         assert "weld_read" in names and [name for name in names if "weld_" not in name] == []

@@ -1,8 +1,9 @@
 /* Preloaded into h5weld by the tests: makes the Nth write or sync on its files go wrong.
  *
- * FAULT_KIND is "fail" (once), "full" (from then on), "kill" or "power"; FAULT_AT is N; FAULT_COUNTER
- * is a file in which all processes count. "power" first takes back some of the writes that were not
- * synced, chosen by FAULT_SEED. With "slow", every call waits FAULT_AT microseconds. */
+ * FAULT_KIND is "fail" (once), "full" (from then on), "kill" or "power"; FAULT_AT is N;
+ * FAULT_COUNTER is a file in which all processes count. "power" first takes back some of the writes
+ * that were not synced, chosen by FAULT_SEED. With "slow", every call waits FAULT_AT microseconds.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -77,7 +78,8 @@ static bool strikes(void)
 
 static void remember(int fd, size_t size, off_t offset)
 {
-    for (size_t part; size > 0 && unsynced_count < MOST_UNSYNCED; size -= part, offset += (off_t)part) {
+    for (size_t part; size > 0 && unsynced_count < MOST_UNSYNCED;
+         size -= part, offset += (off_t)part) {
         part = SECTOR - offset % SECTOR < (off_t)size ? (size_t)(SECTOR - offset % SECTOR) : size;
         struct unsynced *write = &unsynced[unsynced_count];
         *write = (struct unsynced){fd, offset, part, {0}};

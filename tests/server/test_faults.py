@@ -28,7 +28,13 @@ def strike(weld, job, counter, **settings):
 def appendable(weld, job, libver="earliest"):
     rng = np.random.default_rng(0)
     with h5py.File("out.h5", "w", libver=libver) as file:
-        file.create_dataset("d", data=rng.integers(0, 9999, (50, 900)), chunks=(20, 900), maxshape=(None, 900), **GZIP)
+        file.create_dataset(
+            "d",
+            data=rng.integers(0, 9999, (50, 900)),
+            chunks=(20, 900),
+            maxshape=(None, 900),
+            **GZIP,
+        )
     hdf5("run.h5", {"d": rng.integers(0, 9999, (50, 900))}, {"@note": "new"})
     command = [job, "--append", "-j", 1, "-o", "out.h5", "run.h5"]
     old_bytes, old = Path("out.h5").read_bytes(), contents("out.h5")
@@ -37,7 +43,9 @@ def appendable(weld, job, libver="earliest"):
 
 
 @pytest.mark.parametrize("job, libver", [("concat", "latest"), ("sum", "earliest")])
-@pytest.mark.parametrize("kind, seed", [("fail", 0), ("full", 0), ("kill", 0), ("power", 0), ("power", 1)])
+@pytest.mark.parametrize(
+    "kind, seed", [("fail", 0), ("full", 0), ("kill", 0), ("power", 0), ("power", 1)]
+)
 def test_an_append_leaves_the_old_file_or_the_new(weld, counter, job, libver, kind, seed):
     command, old_bytes, old, new = appendable(weld, job, libver)
     outcomes = set()
@@ -62,7 +70,9 @@ def test_an_append_leaves_the_old_file_or_the_new(weld, counter, job, libver, ki
 def test_a_full_disk_leaves_one_line_and_no_file(weld, counter, processes):
     names = [hdf5(f"{i}.h5", {f"d{i}": np.ones((4, 20000))}, chunks=(1, 20000)) for i in range(3)]
     for at in itertools.count(1):
-        result = strike(weld, ["merge", "-j", processes, "-o", "out.h5", *names], counter, kind="full", at=at)
+        result = strike(
+            weld, ["merge", "-j", processes, "-o", "out.h5", *names], counter, kind="full", at=at
+        )
         if not result:
             break
         assert (result.returncode, len(result.stderr.splitlines())) == (1, 1), result.stderr
@@ -88,14 +98,24 @@ def test_recovery_refuses_a_file_that_another_program_has_changed(weld, counter)
 def test_without_locks_only_appending_is_refused(weld):
     hdf5("a.h5", {"d": [1]})
     weld("concat", "-o", "out.h5", "a.h5", env=faulty(no_locks=1))
-    weld.refuses("concat", "--append", "-o", "out.h5", "a.h5", naming=["--to"], env=faulty(no_locks=1))
+    weld.refuses(
+        "concat", "--append", "-o", "out.h5", "a.h5", naming=["--to"], env=faulty(no_locks=1)
+    )
 
 
 def test_a_job_that_cannot_fit_is_refused_before_it_writes(weld):
     hdf5("a.h5", {"d": np.ones(1 << 18)})
     os.mkdir("small")
     script = 'mount -t tmpfs -o size=1m none small || exit 77; "$@"; echo $? $(ls -A small)'
-    command = ["unshare", "-rm", "sh", "-c", script, "sh", *weld.command("sum", "-o", "small/out.h5", "a.h5")]
+    command = [
+        "unshare",
+        "-rm",
+        "sh",
+        "-c",
+        script,
+        "sh",
+        *weld.command("sum", "-o", "small/out.h5", "a.h5"),
+    ]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode:
         pytest.skip("this system lets the tests mount no small file system")

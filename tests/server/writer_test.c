@@ -20,8 +20,12 @@ static bool accepts(struct weld_message message, struct weld_error *err)
     dataset.layout = H5D_CHUNKED;
     dataset.chunk[0] = dataset.chunk[1] = 2;
     cr_assert(weld_send(sink, &(struct weld_message){WELD_OPEN, .name = "out.h5"}, err) &&
-              weld_send(sink, &(struct weld_message){WELD_START, .payload = weld_bytes_of(format)}, err) &&
-              weld_send(sink, &(struct weld_message){WELD_DATASET, .id = DATASET, .parent = WELD_ROOT_ID, .name = "d", .dataset = &dataset}, err));
+              weld_send(sink, &(struct weld_message){WELD_START, .payload = weld_bytes_of(format)},
+                        err) &&
+              weld_send(sink,
+                        &(struct weld_message){WELD_DATASET, .id = DATASET, .parent = WELD_ROOT_ID,
+                                               .name = "d", .dataset = &dataset},
+                        err));
     bool ok = weld_send(sink, &message, err);
     weld_writer_close(writer);
     g_autoptr(GDir) folder = g_dir_open(".", 0, NULL);
@@ -32,7 +36,8 @@ static bool accepts(struct weld_message message, struct weld_error *err)
 
 static struct weld_message chunk(const hsize_t *start, size_t size)
 {
-    return (struct weld_message){WELD_CHUNK, .id = DATASET, .rank = 2, .start = start, .payload = {"12345", size}};
+    return (struct weld_message){WELD_CHUNK, .id = DATASET, .rank = 2, .start = start,
+                                 .payload = {"12345", size}};
 }
 
 Test(writer, a_chunk_must_have_its_place_and_size)
@@ -48,9 +53,14 @@ Test(writer, a_chunk_must_have_its_place_and_size)
 Test(writer, names_ids_and_turns_are_checked)
 {
     struct weld_error err;
-    cr_expect(accepts((struct weld_message){WELD_GROUP, .id = 3, .parent = WELD_ROOT_ID, .name = "g"}, &err));
-    cr_expect_not(accepts((struct weld_message){WELD_GROUP, .id = 3, .parent = WELD_ROOT_ID, .name = "a/b"}, &err));
-    cr_expect_not(accepts((struct weld_message){WELD_GROUP, .id = DATASET, .parent = WELD_ROOT_ID, .name = "g"}, &err));
-    cr_expect_not(accepts((struct weld_message){WELD_GROUP, .id = 3, .parent = DATASET, .name = "g"}, &err));
+    cr_expect(accepts(
+        (struct weld_message){WELD_GROUP, .id = 3, .parent = WELD_ROOT_ID, .name = "g"}, &err));
+    cr_expect_not(accepts(
+        (struct weld_message){WELD_GROUP, .id = 3, .parent = WELD_ROOT_ID, .name = "a/b"}, &err));
+    cr_expect_not(accepts(
+        (struct weld_message){WELD_GROUP, .id = DATASET, .parent = WELD_ROOT_ID, .name = "g"},
+        &err));
+    cr_expect_not(
+        accepts((struct weld_message){WELD_GROUP, .id = 3, .parent = DATASET, .name = "g"}, &err));
     cr_expect_not(accepts((struct weld_message){.kind = WELD_COMMIT}, &err));
 }

@@ -49,7 +49,11 @@ def faulty(**settings):
     """An environment in which tests/server/faults.c stands between h5weld and the disk."""
     own = {f"FAULT_{name.upper()}": str(value) for name, value in settings.items()}
     sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-    return os.environ | own | {"LD_PRELOAD": str(BUILD / "tests/libfaults.so"), "ASAN_OPTIONS": sanitizer}
+    return (
+        os.environ
+        | own
+        | {"LD_PRELOAD": str(BUILD / "tests/libfaults.so"), "ASAN_OPTIONS": sanitizer}
+    )
 
 
 def wait_until(condition, seconds=30):
@@ -62,7 +66,9 @@ def wait_until(condition, seconds=30):
 def peak_memory(command, **how):
     """Runs a command that must succeed, and gives the most bytes that any of its processes held."""
     measure = "import os, sys; _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0); print(status, usage.ru_maxrss)"
-    result = subprocess.run([sys.executable, "-S", "-c", measure, *command], capture_output=True, text=True, **how)
+    result = subprocess.run(
+        [sys.executable, "-S", "-c", measure, *command], capture_output=True, text=True, **how
+    )
     status, kibibytes = map(int, result.stdout.split())
     assert status == 0, result.stderr
     return kibibytes << 10

@@ -32,7 +32,11 @@ def storage(rng, shape):
     """Keywords for create_dataset."""
     if not shape or 0 in shape or rng.random() < 0.3:
         return {}
-    filters = [{}, dict(compression="gzip"), dict(compression="gzip", shuffle=True, fletcher32=True)]
+    filters = [
+        {},
+        dict(compression="gzip"),
+        dict(compression="gzip", shuffle=True, fletcher32=True),
+    ]
     chunks = tuple(int(rng.integers(1, length + 1)) for length in shape)
     limits = tuple(None if rng.random() < 0.3 else length for length in shape)
     return dict(chunks=chunks, maxshape=limits, **filters[rng.integers(len(filters))])
