@@ -50,7 +50,7 @@ def race(
     before: Callable[[], None] = lambda: None,
     self_timed: bool = False,
 ) -> dict[str, Timing]:
-    """The median run of each. They take turns, so that all meet the same disk; slow ones run once."""
+    """The median run of each. They take turns, so all meet the same disk; slow ones run once."""
     runs: dict[str, list[Timing]] = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():

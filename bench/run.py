@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Times each job through each launch beside its fastest peer and cat, and prints Markdown tables."""
+"""Times each job through each launch beside its fastest peer and cat, as Markdown tables."""
 
 import argparse
 import contextlib
@@ -189,8 +189,12 @@ def time_library(bench: Bench) -> None:
     reader, (cells,) = bench.build / "bench/read_pieces", bench.inputs("cells")
     subprocess.run([bench.program, "pack", "-q", "--force", "-o", "packed.h5", cells], check=True)
     count, rows = int(20000 * bench.scale), int(20e6 * bench.scale)
-    for cache, cold in [("warm", []), ("cold", [cells, Path("packed.h5")])]:
-        for what, own in [("packed", ["packed", "packed.h5"]), ("original", ["batch", cells])]:
+    for cache in ["warm", "cold"]:
+        cold = [cells, Path("packed.h5")] if cache == "cold" else []
+        for what, own in {
+            "packed": ["packed", "packed.h5"],
+            "original": ["batch", str(cells)],
+        }.items():
             compare(
                 bench,
                 f"5,000 items, {what}, {cache}",
@@ -316,19 +320,13 @@ def main() -> None:
     args = parser.parse_args()
     bench = Bench(args.build.resolve(), args.scale, args.seed, args.rounds, args.only)
     print(f"{bench.cores} cores, scale {args.scale:g}, seed {args.seed}")
-    with (
-        tempfile.TemporaryDirectory(dir=".")
-        if not args.folder
-        else contextlib.nullcontext(args.folder) as folder
-    ):
-        Path(folder).mkdir(exist_ok=True)
+    others = {"library": time_library, "checks": time_checks, "scale": time_scale}
+    with tempfile.TemporaryDirectory(dir=".") as temporary:
+        folder = args.folder or Path(temporary)
+        folder.mkdir(exist_ok=True)
         with contextlib.chdir(folder):
             ratios = time_jobs(bench) if "jobs" in args.parts else {}
-            for part, measure in {
-                "library": time_library,
-                "checks": time_checks,
-                "scale": time_scale,
-            }.items():
+            for part, measure in others.items():
                 if part in args.parts:
                     measure(bench)
     if args.plot:

@@ -157,7 +157,7 @@ bool weld_command_parse(struct weld_command *command, char **argv, struct weld_e
                 .rules = g_array_new(false, false, sizeof(struct weld_rule)),
                 .fills = g_array_new(false, false, sizeof(struct weld_fill)),
                 .slices = g_array_new(false, false, sizeof(struct weld_slice))}};
-    if (!find_command(*argv++, WELD_COMMAND_COUNT, &command->kind, err))
+    if (!find_command(*argv ? *argv++ : "", WELD_COMMAND_COUNT, &command->kind, err))
         return false;
     command->job.verify_only = command->kind == WELD_VERIFY;
     if (command->job.verify_only &&

@@ -25,7 +25,8 @@ int weld_launch_run(const struct weld_launch *launch)
     supervisor.layout = weld_layout_of(workers, launch->writers, launch);
     weld_supervise_children(
         &supervisor,
-        (struct weld_worker){.launch = launch, .buffer_bytes = launch->buffer_bytes / workers},
+        (struct weld_worker){.launch = launch,
+                             .buffer_bytes = launch->buffer_bytes / MAX(workers, 1)},
         NULL, 0);
     return weld_supervisor_finish(&supervisor);
 }

@@ -29,8 +29,9 @@ struct weld_ranks weld_ranks_find(void)
                                     number_in("MPI_LOCALNRANKS")};
     if (ranks.size <= 0)
         return (struct weld_ranks){0};
+    int hosts = number_in("SLURM_STEP_NUM_NODES");
     if (ranks.on_this_host <= 0)
-        ranks.on_this_host = MAX(1, ranks.size / MAX(1, number_in("SLURM_STEP_NUM_NODES")));
+        ranks.on_this_host = MAX(1, ranks.size / MAX(1, hosts));
     return ranks;
 }
 

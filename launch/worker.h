@@ -33,7 +33,7 @@ struct weld_worker {
 enum { WELD_BOX_BRIEF = 1 };
 
 /* Forks. The child keeps only the worker's own descriptors, and never returns. */
-pid_t weld_worker_start(const struct weld_worker *worker);
+pid_t weld_worker_start(const struct weld_worker *given);
 
 /* In a child: closes all descriptors from 3 up but these, and dies with its parent. */
 void weld_child_detach(const GArray *kept_fds, int death_signal);

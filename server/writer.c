@@ -260,7 +260,7 @@ static bool dispatch(struct seat *seat, const struct weld_message *message, GStr
     if (!(handlers[kind].phases & writer->phase) || (weld_kind_is_leaders(kind) && !seat->leader) ||
         (handlers[kind].change && seat->finished))
         return weld_fail(err, "the message \"%s\" came out of turn", weld_kind_name(kind));
-    if (handlers[kind].step) {
+    if (!handlers[kind].change) {
         g_autoptr(GString) unwanted = reply ? NULL : g_string_new(NULL);
         return handlers[kind].step(seat, message, reply ? reply : unwanted, err);
     }

@@ -98,7 +98,7 @@ static void choose_part(struct run *run, size_t part, size_t parts)
     const struct weld_grid *grid = &run->grid;
     const struct weld_output *output = run->output;
     weld_box_init(&run->part, grid->rank, NULL, grid->dims);
-    if (parts == 1)
+    if (parts <= 1)
         return;
     /* Parts divide what the pieces span, which in a huge sum or an append is little of the whole.
      */

@@ -25,7 +25,7 @@ static hsize_t even_part(hsize_t length, hsize_t most)
 static void propose_chunks(struct put *put)
 {
     struct weld_dataset *dataset = &put->dataset;
-    hsize_t extent[WELD_MAX_RANK];
+    hsize_t extent[WELD_MAX_RANK] = {0};
     for (int i = 0; i < dataset->rank; i++) {
         hsize_t count = put->box.count[i];
         bool even = count > 0 && put->box.start[i] % count == 0 && dataset->dims[i] % count == 0;

@@ -139,11 +139,13 @@ const struct weld_attribute *weld_attributes_combine(struct weld_job *job,
                           held[i].origin->input->path);
             return NULL;
         }
+    if (rule->kind < WELD_RULE_CONCAT)
+        return result;
     if (rule->kind == WELD_RULE_STACK)
         result = weld_attributes_stack(job, held, count);
     else if (rule->kind == WELD_RULE_CONCAT)
         result = concatenate(job, held, count, &err);
-    else if (rule->kind > WELD_RULE_STACK)
+    else
         result = rule->kind == WELD_RULE_OFFSET ? NULL : add_up(job, node, rule, held, count, &err);
     if (!result)
         weld_conflict(job, "%s: %s@%s: --rule cannot combine it: %s",

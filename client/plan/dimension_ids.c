@@ -56,13 +56,12 @@ static void check_lengths(struct weld_job *job, const struct weld_node *node,
 
 static void renumber(struct weld_job *job, struct weld_node *node, GHashTable *ids)
 {
-    const struct weld_origin *origin = node->origin_count ? node->origins : NULL;
     struct weld_node *found[WELD_MAX_RANK] = {0}, *const *scales =
                                                       node->scales ? node->scales : found;
     int rank = node->output->dataset.rank, numbers[WELD_MAX_RANK] = {0};
     bool complete = rank > 0, has_id = false, has_list = false;
-    if (!node->scales && origin)
-        weld_origin_scales(node, origin, found);
+    if (!node->scales && node->origin_count)
+        weld_origin_scales(node, node->origins, found);
     for (int i = 0; i < rank; i++) {
         complete &= g_hash_table_contains(ids, scales[i]);
         numbers[i] = GPOINTER_TO_INT(g_hash_table_lookup(ids, scales[i]));

@@ -96,11 +96,11 @@ static void keep_extremes(const struct weld_total *total, struct lane lane, bool
     } *held = lane.total;
     const union word *term = lane.term;
     for (size_t i = 0; i < lane.count; i++, held += lane.stride, term += lane.stride) {
-        const union word *low = total->combine == WELD_COMBINE_MIN ? term : held,
-                         *high = low == term ? held : term;
-        bool wins = is_float    ? low->real < high->real || isnan(term->real)
-                    : is_signed ? low->whole < high->whole
-                                : low->natural < high->natural;
+        bool least = total->combine == WELD_COMBINE_MIN;
+        union word low = least ? *term : *held, high = least ? *held : *term;
+        bool wins = is_float    ? low.real < high.real || isnan(term->real)
+                    : is_signed ? low.whole < high.whole
+                                : low.natural < high.natural;
         if ((wins || !total->seen[i]) && !(lane.missing && lane.missing[i]))
             *held = *term;
     }
@@ -120,10 +120,10 @@ static bool combine_numbers(const struct addition *addition, const struct weld_t
     const struct weld_total *total = addition->total;
     struct lane lane = {total->values + offset, addition->term ? addition->term + offset : NULL,
                         total->count, total->work->size / 8, addition->missing};
-    if (total->combine == WELD_COMBINE_ADD)
+    if (lane.term && total->combine == WELD_COMBINE_ADD)
         return type->class == H5T_FLOAT ? add_floats(lane)
                                         : add_integers(lane, weld_type_is_signed(type));
-    if (total->combine != WELD_COMBINE_MEAN) {
+    if (lane.term && total->combine != WELD_COMBINE_MEAN) {
         keep_extremes(total, lane, type->class == H5T_FLOAT, weld_type_is_signed(type));
         return true;
     }

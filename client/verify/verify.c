@@ -100,7 +100,7 @@ static bool check_node(struct verifier *verifier, hid_t file, const struct task 
                                        [WELD_NODE_DATASET] = H5I_DATASET,
                                        [WELD_NODE_TYPE] = H5I_DATATYPE};
     const struct weld_node *node = task->node;
-    H5L_info_t link, other;
+    H5L_info_t link = {0}, other;
     if (node->parent && H5Lget_info(file, node->path, &link, H5P_DEFAULT) < 0)
         return (node->same_as && weld_node_is_removed(node->same_as)) ||
                weld_fail(err, "it is missing");

@@ -260,11 +260,11 @@ def test_a_job_has_a_status_socket_while_it_runs(weld):
 def namespaces():
     """Two network namespaces, joined by a link named `wire`."""
     names = [f"h5weld{os.getpid()}{side}" for side in "ab"]
-    script = "ip netns add {0}; ip netns add {1}; ip link add wire netns {0} type veth peer wire netns {1}".format(
-        *names
-    )
+    script = f"ip netns add {names[0]}; ip netns add {names[1]}"
+    script += f"; ip link add wire netns {names[0]} type veth peer wire netns {names[1]}"
     for host, name in enumerate(names, 1):
-        script += f"; ip -n {name} addr add 10.0.0.{host}/24 dev wire; ip -n {name} link set wire up; ip -n {name} link set lo up"
+        script += f"; ip -n {name} addr add 10.0.0.{host}/24 dev wire"
+        script += f"; ip -n {name} link set wire up; ip -n {name} link set lo up"
     try:
         if subprocess.run(["sh", "-ec", script], capture_output=True).returncode:
             pytest.skip("this system lets the tests make no network namespaces")

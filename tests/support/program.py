@@ -30,7 +30,7 @@ class Weld:
         return result
 
     def refuses(self, *arguments, naming, status=1, **how):
-        """Runs a command that must fail with one line, holding each of NAMING, and change nothing."""
+        """Runs a command that must change nothing, and fail with one line that has all NAMING."""
         before = snapshot()
         result = self.run(*arguments, **how)
         assert result.returncode == status, result.stderr
@@ -65,7 +65,11 @@ def wait_until(condition, seconds=30):
 
 def peak_memory(command, **how):
     """Runs a command that must succeed, and gives the most bytes that any of its processes held."""
-    measure = "import os, sys; _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0); print(status, usage.ru_maxrss)"
+    measure = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(status, usage.ru_maxrss)
+"""
     result = subprocess.run(
         [sys.executable, "-S", "-c", measure, *command], capture_output=True, text=True, **how
     )
