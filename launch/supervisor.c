@@ -11,7 +11,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-enum { SHOW_MS = 100, CAUSE_WAIT_NS = 1000000000 };
+enum { SHOW_MS = 100, CAUSE_WAIT_SECONDS = 1, VERDICT_WAIT_SECONDS = 10 };
 enum { SIGNALS, OTHER_SIGNALS, DAEMON, FIRST_WORKER };
 
 struct watch {
@@ -64,7 +64,8 @@ static void note_failure(struct watch *watch, const struct weld_error *err)
     struct weld_supervisor *supervisor = watch->supervisor;
     if (!supervisor->failed || (supervisor->err.status == WELD_LOST && err->status != WELD_LOST)) {
         supervisor->err = *err;
-        watch->give_up_ns = weld_now_ns() + (err->status == WELD_LOST ? CAUSE_WAIT_NS : 0);
+        uint64_t seconds = watch->control.address ? VERDICT_WAIT_SECONDS : CAUSE_WAIT_SECONDS;
+        watch->give_up_ns = weld_now_ns() + (err->status == WELD_LOST ? seconds * 1000000000 : 0);
     }
     supervisor->failed = true;
 }
@@ -196,6 +197,17 @@ static void wait_once(struct watch *watch)
         note_failure(watch, &err);
 }
 
+static bool has_more_to_hear(const struct watch *watch)
+{
+    if (!watch->supervisor->failed)
+        return watch->running > 0;
+    /* A daemon says why its writers left only once it has cleaned up after them. */
+    bool may_speak = watch->supervisor->launch && watch->supervisor->launch->to
+                         ? watch->control.address != NULL
+                         : watch->running > 0;
+    return may_speak && weld_now_ns() < watch->give_up_ns;
+}
+
 void weld_supervisor_run(struct weld_supervisor *supervisor)
 {
     int workers = supervisor->layout.workers;
@@ -215,7 +227,7 @@ void weld_supervisor_run(struct weld_supervisor *supervisor)
     watch.fds[OTHER_SIGNALS].fd = supervisor->other_signal_fd;
     if (!supervisor->failed && supervisor->launch)
         supervisor->failed = !begin(&watch, &supervisor->err);
-    while (watch.running > 0 && !(supervisor->failed && weld_now_ns() >= watch.give_up_ns))
+    while (has_more_to_hear(&watch))
         wait_once(&watch);
     supervisor->failed = watch.done < workers;
     if (supervisor->err.status == WELD_LOST)

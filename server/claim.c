@@ -225,12 +225,6 @@ bool weld_claim_take(struct weld_claim *claim, const char *path, uint64_t flags,
 int weld_claim_begin(struct weld_claim *claim, bool in_place, struct weld_error *err)
 {
     struct weld_redo *redo = &claim->redo;
-    /* Without locks, a job that was refused may have removed the empty log. */
-    if (!still_named(redo->log_fd, claim->log_path)) {
-        weld_fd_close(&redo->log_fd);
-        if (!take_turn(claim, true, true, err))
-            return -1;
-    }
     redo->in_place = in_place;
     redo->output_fd = claim->old_fd;
     redo->old_bytes = claim->opened.size_bytes;

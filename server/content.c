@@ -211,9 +211,22 @@ bool weld_apply_values(struct weld_objects *objects, const struct weld_message *
            write_box(object, message->start, message->count, live, err);
 }
 
+static bool drop_unnamed(struct weld_objects *objects, uint64_t address, struct weld_error *err)
+{
+    const struct weld_redo *redo = objects->driver.store.redo;
+    weld_hid dataset = redo && address < redo->old_bytes ? H5Oopen_by_addr(objects->file, address)
+                                                         : H5I_INVALID_HID;
+    weld_hid type = H5Dget_type(dataset);
+    return (H5Tequal(type, H5T_STD_U8LE) > 0 && H5Odecr_refcount(dataset) >= 0 &&
+            H5Dclose(weld_hid_steal(&dataset)) >= 0) ||
+           weld_fail_hdf5(err, "replace provenance");
+}
+
 bool weld_content_unnamed(struct weld_objects *objects, struct weld_bytes bytes, uint64_t *address,
                           struct weld_error *err)
 {
+    if (*address && !drop_unnamed(objects, *address, err))
+        return false;
     weld_hid space = weld_space_create(1, (hsize_t[]){bytes.size}, NULL);
     weld_hid list = H5Pcreate(H5P_DATASET_CREATE);
     weld_order_set(list, false, 0);

@@ -164,7 +164,7 @@ static bool user_block(struct seat *seat, const struct weld_message *message,
 static bool unnamed(struct seat *seat, const struct weld_message *message, GString *reply,
                     struct weld_error *err)
 {
-    uint64_t address = 0;
+    uint64_t address = message->number;
     bool ok = weld_content_unnamed(&seat->writer->objects, message->payload, &address, err);
     weld_put_uint(reply, address);
     return ok;

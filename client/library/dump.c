@@ -67,7 +67,7 @@ static bool mark_provenance(struct weld_dump *dump, struct weld_error *err)
                                  H5WELD_VERSION, time(NULL),  .on_foreign_data = true};
     return file >= 0 &&
            (!weld_history_load(&history, file, err) || !weld_history_tells_all(&history) ||
-            weld_history_store(dump->sink, history.link, &record, 1, err));
+            weld_history_store(dump->sink, &history, &record, 1, err));
 }
 
 bool weld_dump_start(struct weld_dump *dump, uint64_t flags, struct weld_error *err)

@@ -1,10 +1,10 @@
-/* Provenance as an output stores it: a chain of unnamed datasets, so that an append writes only its
- * own. */
+/* Provenance as an output stores it: a chain of unnamed datasets, so that an append writes little
+ * but its own. */
 #include "client/provenance/history.h"
 #include "client/input/driver.h"
 #include <xxhash.h>
 
-enum { VERSION = 1 };
+enum { VERSION = 1, REWRITTEN_BYTES = 256 << 10 };
 
 static void put_record(GString *out, const struct weld_record *record)
 {
@@ -58,8 +58,8 @@ static bool get_record(struct weld_cursor *in, struct weld_record *record, struc
 }
 
 /* LINK is "VERSION:ADDRESS:CHECKSUM". */
-static bool read_entry(hid_t file, const char *link, struct weld_bytes *entry,
-                       struct weld_arena *arena, struct weld_error *err)
+static bool read_entry(struct weld_history *history, hid_t file, const char *link,
+                       struct weld_bytes *entry, struct weld_error *err)
 {
     g_auto(GStrv) fields = g_strsplit(link, ":", 3);
     if (g_strv_length(fields) == 3 && g_ascii_strtoull(fields[0], NULL, 10) > VERSION)
@@ -77,8 +77,12 @@ static bool read_entry(hid_t file, const char *link, struct weld_bytes *entry,
     weld_hid dataset = is_object ? H5Oopen_by_addr(file, address) : H5I_INVALID_HID;
     uint64_t offset = H5Dget_offset(dataset),
              size = offset == HADDR_UNDEF ? 0 : H5Dget_storage_size(dataset);
-    void *bytes = weld_arena_alloc(arena, MIN(size, WELD_MAX_CHUNK_BYTES));
+    void *bytes = weld_arena_alloc(&history->arena, MIN(size, WELD_MAX_CHUNK_BYTES));
     *entry = (struct weld_bytes){bytes, size};
+    if (link == history->link) {
+        history->newest = *entry;
+        history->newest_address = address;
+    }
     return (size > 0 && size <= WELD_MAX_CHUNK_BYTES &&
             weld_input_read(file, offset, size, bytes, err) &&
             XXH3_64bits(bytes, size) == g_ascii_strtoull(fields[2], NULL, 16)) ||
@@ -107,7 +111,7 @@ bool weld_history_load(struct weld_history *history, hid_t file, struct weld_err
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct weld_cursor));
     for (const char *link = history->link; link;) {
         struct weld_bytes entry;
-        if (!read_entry(file, link, &entry, &history->arena, err))
+        if (!read_entry(history, file, link, &entry, err))
             return false;
         struct weld_cursor in = weld_cursor_on(entry);
         link = weld_get_text_or_null(&in);
@@ -138,14 +142,24 @@ void weld_history_fini(struct weld_history *history)
     weld_arena_clear(&history->arena);
 }
 
-bool weld_history_store(struct weld_sink *sink, const char *earlier,
+bool weld_history_store(struct weld_sink *sink, const struct weld_history *held,
                         const struct weld_record *records, size_t count, struct weld_error *err)
 {
     g_autoptr(GString) entry = g_string_new(NULL), reply = g_string_new(NULL);
-    weld_put_text(entry, earlier);
+    const char *earlier = held ? held->link : NULL;
+    /* An entry for each append would lie between the holes of replaced chunks, and keep them apart.
+     */
+    bool replaces = earlier && held->newest.size < REWRITTEN_BYTES;
+    if (replaces)
+        weld_put_raw(entry, held->newest);
+    else
+        weld_put_text(entry, earlier);
     for (size_t i = 0; i < count; i++)
         put_record(entry, &records[i]);
-    if (!sink->apply(sink, &(struct weld_message){WELD_UNNAMED, .payload = weld_bytes_of(entry)},
+    if (!sink->apply(sink,
+                     &(struct weld_message){WELD_UNNAMED,
+                                            .number = replaces ? held->newest_address : 0,
+                                            .payload = weld_bytes_of(entry)},
                      reply, err))
         return false;
     g_auto(weld_arena) arena = {0};

@@ -24,8 +24,10 @@ struct weld_record {
 };
 
 typedef struct weld_history {
-    GArray *records;  /* oldest first */
-    const char *link; /* the attribute's text; NULL if the file has none */
+    GArray *records;          /* oldest first */
+    const char *link;         /* the attribute's text; NULL if the file has none */
+    struct weld_bytes newest; /* the entry that it leads to */
+    uint64_t newest_address;
     struct weld_arena arena;
 } weld_history;
 
@@ -36,9 +38,8 @@ bool weld_history_tells_all(const struct weld_history *history);
 void weld_history_fini(struct weld_history *history);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(weld_history, weld_history_fini)
 
-/* Stores COUNT records in the output. EARLIER is the link to those that it already holds, or NULL.
- */
-bool weld_history_store(struct weld_sink *sink, const char *earlier,
+/* Stores COUNT records in the output. HELD is what it holds already, or NULL. */
+bool weld_history_store(struct weld_sink *sink, const struct weld_history *held,
                         const struct weld_record *records, size_t count, struct weld_error *err);
 
 #endif

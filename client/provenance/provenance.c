@@ -264,6 +264,6 @@ bool weld_provenance_store(struct weld_job *job, struct weld_error *err)
                                     ? g_array_copy((GArray *)earlier)
                                     : g_array_new(false, false, sizeof record);
     g_array_append_val(records, record);
-    return weld_history_store(job->sink, job->in_place ? provenance->history.link : NULL,
+    return weld_history_store(job->sink, job->in_place ? &provenance->history : NULL,
                               (struct weld_record *)records->data, records->len, err);
 }

@@ -45,7 +45,7 @@ static const struct {
     [WELD_FINISH] = {"finish", HAS_REPLY},
     [WELD_JOIN] = {"join", LEADERS},
     [WELD_USER_BLOCK] = {"write user block", PAYLOAD | LEADERS},
-    [WELD_UNNAMED] = {"store provenance", PAYLOAD | HAS_REPLY | LEADERS},
+    [WELD_UNNAMED] = {"store provenance", NUMBER | PAYLOAD | HAS_REPLY | LEADERS},
     [WELD_SEAL] = {"close", HAS_REPLY | LEADERS},
     [WELD_READ] = {"read", NUMBER | OTHER | HAS_REPLY},
     [WELD_COMMIT] = {"commit", HAS_REPLY | LEADERS},

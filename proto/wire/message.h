@@ -68,7 +68,8 @@ enum weld_kind {
     WELD_JOIN,
     /* (L) payload, and zeros after it. */
     WELD_USER_BLOCK,
-    /* (L) Stores payload as an unnamed 1-D dataset of bytes. Reply: its address, a uint. */
+    /* (L) Stores payload as an unnamed 1-D dataset of bytes, in place of the one at address
+       `number`, if that is not 0. Reply: its address, a uint. */
     WELD_UNNAMED,
     /* (L) Closes the file in HDF5. The result can now be read, but is not yet committed. Reply: its
      * size, a uint. */

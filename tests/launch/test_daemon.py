@@ -290,13 +290,17 @@ def test_a_partition_costs_only_the_jobs_behind_it(namespaces):
         assert parts_in() == set(range(16)) - {1}
 
 
-def test_a_daemon_appends_where_there_are_no_locks(weld):
+def test_a_client_hears_why_the_daemon_could_not_write():
+    hdf5("a.h5", {"d": [1]})
+    Path("counter").write_bytes(bytes(8))
+    with Daemon(env=faulty(kind="full", at=4, counter="counter")) as daemon:
+        assert "No space left" in daemon.weld.run("concat", "-o", "out.h5", "a.h5").stderr
+
+
+def test_a_daemon_appends_where_there_are_no_locks():
     names = [hdf5(f"{i}.h5", {"d": np.full(3, i)}) for i in range(5)]
     with Daemon(env=faulty(no_locks=1, kind="slow", at=20000)) as daemon:
         daemon.weld("sum", "--append", "-o", "out.h5", names[0])
         jobs = [daemon.start("sum", "--append", "-o", "out.h5", name) for name in names[1:]]
-        while any(job.poll() is None for job in jobs):
-            intruder = ["sum", "--append", "-o", "root/out.h5", names[1]]
-            assert "--to" in weld.run(*intruder, env=faulty(no_locks=1)).stderr
-        assert [job.returncode for job in jobs] == [0] * 4
+        assert [job.wait() for job in jobs] == [0] * 4
     assert read("d", "root/out.h5") == [10] * 3

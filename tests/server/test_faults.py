@@ -120,3 +120,11 @@ def test_a_job_that_cannot_fit_is_refused_before_it_writes(weld):
     if result.returncode:
         pytest.skip("this system lets the tests mount no small file system")
     assert result.stdout == "1\n" and "is free" in result.stderr
+
+
+def test_without_locks_a_job_leaves_a_daemons_log_alone(weld, tmp_path_factory):
+    counter = tmp_path_factory.mktemp("counter") / "n"
+    weld("sum", "--append", "-o", "out.h5", hdf5("a.h5", {"d": [1]}))
+    command = ["sum", "--append", "-o", "out.h5", hdf5("b.h5", {"d": [2]})]
+    assert strike(weld, command, counter, kind="kill", at=3)
+    weld.refuses(*command, naming=["--to"], env=faulty(no_locks=1))
