@@ -35,6 +35,7 @@ class H5weld(CMakePackage):
         return [
             self.define("BUILD_TESTING", False),
             self.define("H5WELD_STATIC_HDF5", False),
+            self.define("H5WELD_LZF", False),
             self.define_from_variant("H5WELD_MPI", "mpi"),
             self.define_from_variant("H5WELD_FORTRAN", "fortran"),
         ]

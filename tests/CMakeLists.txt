@@ -25,4 +25,6 @@ set_target_properties(faults PROPERTIES COMPILE_OPTIONS -Wall LINK_OPTIONS "")
 # Debian's own interpreter is the one that has its h5py and netCDF4.
 find_program(H5WELD_PYTHON python3 HINTS /usr/bin REQUIRED)
 add_test(NAME end_to_end COMMAND ${H5WELD_PYTHON} -m pytest -n auto -rs ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(end_to_end PROPERTIES ENVIRONMENT H5WELD_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1500)
+# MPICH leaks, and the program leaves its memory to its exit. The Criterion suites do look for leaks.
+set_tests_properties(end_to_end PROPERTIES TIMEOUT 1500
+                     ENVIRONMENT "H5WELD_BUILD=${PROJECT_BINARY_DIR};ASAN_OPTIONS=detect_leaks=0")

@@ -1,32 +1,15 @@
 /* Filters that are not built into HDF5. */
 #include "proto/codec/plugins.h"
+#include "proto/codec/bundled.h"
 #include "proto/codec/scratch.h"
 #include <dlfcn.h>
 #include <string.h>
-#include <zstd.h>
 
 enum { BITSHUFFLE = 32008, BITSHUFFLE_DERIVED_VALUES = 3 };
 
 static bool left_alone;
 static GHashTable *installed;  /* id -> H5Z_class2_t */
 static GHashTable *registered; /* id -> the H5Z_class2_t that stands in */
-
-/* For HDF5's own reads and writes, where no zstd plugin is installed. */
-static size_t run_zstd(unsigned flags, size_t count, const unsigned *values, size_t size,
-                       size_t *capacity, void **buffer)
-{
-    bool decode = flags & H5Z_FLAG_REVERSE;
-    uint64_t room = decode ? ZSTD_getFrameContentSize(*buffer, size) : ZSTD_compressBound(size);
-    void *out = room <= WELD_MAX_CHUNK_BYTES ? H5allocate_memory(room, false) : NULL;
-    if (!out)
-        return 0;
-    size = decode ? ZSTD_decompress(out, room, *buffer, size)
-                  : ZSTD_compress(out, room, *buffer, size, count ? (int)values[0] : 0);
-    H5free_memory(*buffer);
-    *buffer = out;
-    *capacity = room;
-    return ZSTD_isError(size) ? 0 : size;
-}
 
 static size_t run_absent(unsigned flags G_GNUC_UNUSED, size_t count G_GNUC_UNUSED,
                          const unsigned *values G_GNUC_UNUSED, size_t size G_GNUC_UNUSED,
@@ -49,8 +32,6 @@ static void load_plugin(const char *path)
 /* HDF5 does not hand out a plugin's functions, so they are sought in its folders. */
 static const H5Z_class2_t *find_plugin(H5Z_filter_t id)
 {
-    static const H5Z_class2_t zstd = {H5Z_CLASS_T_VERS, WELD_FILTER_ZSTD, 1, 1, "zstd", NULL, NULL,
-                                      run_zstd};
     unsigned folders = 0, enabled = 0;
     if (!installed && H5PLsize(&folders) >= 0 && H5PLget_loading_state(&enabled) >= 0)
         installed = g_hash_table_new(NULL, NULL);
@@ -65,7 +46,7 @@ static const H5Z_class2_t *find_plugin(H5Z_filter_t id)
         }
     }
     const H5Z_class2_t *class = g_hash_table_lookup(installed, GINT_TO_POINTER(id));
-    return class || id != WELD_FILTER_ZSTD ? class : &zstd;
+    return class ? class : weld_bundled_filter(id);
 }
 
 void weld_plugins_leave_alone(void)

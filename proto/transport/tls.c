@@ -137,26 +137,42 @@ static void close_tls(struct weld_channel *channel)
 
 static int send_quietly(BIO *socket, const char *bytes, int size)
 {
-    int sent = (int)send((int)BIO_get_fd(socket, NULL), bytes, size, MSG_NOSIGNAL);
+    int sent = (int)send(GPOINTER_TO_INT(BIO_get_data(socket)), bytes, size, MSG_NOSIGNAL);
     BIO_clear_retry_flags(socket);
-    if (sent <= 0 && BIO_sock_should_retry(sent))
+    if (sent < 0 && BIO_sock_should_retry(sent))
         BIO_set_retry_write(socket);
     return sent;
 }
 
+static int receive_some(BIO *socket, char *out, int size)
+{
+    int got = (int)recv(GPOINTER_TO_INT(BIO_get_data(socket)), out, size, 0);
+    BIO_clear_retry_flags(socket);
+    if (got < 0 && BIO_sock_should_retry(got))
+        BIO_set_retry_read(socket);
+    return got;
+}
+
+static long control(BIO *socket G_GNUC_UNUSED, int command, long number G_GNUC_UNUSED,
+                    void *pointer G_GNUC_UNUSED)
+{
+    return command == BIO_CTRL_FLUSH;
+}
+
 /* OpenSSL's own socket raises SIGPIPE, which would end the library's caller. */
-static const BIO_METHOD *quiet_socket(void)
+static BIO *quiet_socket(int fd)
 {
     static BIO_METHOD *method;
     if (!method) {
-        method = BIO_meth_new(BIO_TYPE_SOCKET, "quiet socket");
+        method = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "quiet socket");
         BIO_meth_set_write(method, send_quietly);
-        BIO_meth_set_read(method, BIO_meth_get_read(BIO_s_socket()));
-        BIO_meth_set_ctrl(method, BIO_meth_get_ctrl(BIO_s_socket()));
-        BIO_meth_set_create(method, BIO_meth_get_create(BIO_s_socket()));
-        BIO_meth_set_destroy(method, BIO_meth_get_destroy(BIO_s_socket()));
+        BIO_meth_set_read(method, receive_some);
+        BIO_meth_set_ctrl(method, control);
     }
-    return method;
+    BIO *socket = BIO_new(method);
+    BIO_set_data(socket, GINT_TO_POINTER(fd));
+    BIO_set_init(socket, true);
+    return socket;
 }
 
 void weld_tls_wrap(struct weld_channel *channel, SSL_CTX *context, bool server)
@@ -165,8 +181,7 @@ void weld_tls_wrap(struct weld_channel *channel, SSL_CTX *context, bool server)
         .send = send_parts, .receive = receive, .close = close_tls};
     channel->carrier = &carrier;
     channel->state = SSL_new(context);
-    BIO *socket = BIO_new(quiet_socket());
-    BIO_set_fd(socket, channel->fd, BIO_NOCLOSE);
+    BIO *socket = quiet_socket(channel->fd);
     SSL_set_bio(channel->state, socket, socket);
     (server ? SSL_set_accept_state : SSL_set_connect_state)(channel->state);
 }

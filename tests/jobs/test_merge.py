@@ -15,20 +15,28 @@ def corpus_files(corpus):
     return [path for path in sorted(corpus.glob("*/*")) if h5py.is_hdf5(path)]
 
 
+def oracle_can_read_copy(weld, path):
+    """Only HDF5 1.12 and later read the references of 1.12 as those versions write them."""
+    old_oracle = h5py.version.hdf5_version_tuple < (1, 12)
+    return not (path.name == "trefer_obj.h5" and old_oracle) or "1.10." in weld("--version").stdout
+
+
 def test_each_corpus_file_alone_is_the_same(weld, corpus):
     for path in corpus_files(corpus):
         if path.parent.name != "mom-tiles" or path.suffix == ".0000":
-            weld("merge", "--force", "-o", "out.h5", path)
-            assert differences(path, "out.h5") == [], path
+            weld("merge", "--force", "--verify", "-o", "out.h5", path)
+            if oracle_can_read_copy(weld, path):
+                assert differences(path, "out.h5") == [], path
 
 
-def test_the_whole_corpus_nested_is_the_same(any_launch, corpus):
+def test_the_whole_corpus_nested_is_the_same(weld, any_launch, corpus):
     paths = [p for p in corpus_files(corpus) if p.parent.name != "mom-tiles" or p.suffix == ".0000"]
     any_launch("merge", "--nest", "--verify", "-o", "out.h5", *paths)
     stems = [path.name if path.suffix[1:].isdigit() else path.stem for path in paths]
     for path, stem in zip(paths, stems):
         group = stem if stems.count(stem) == 1 else f"{path.parent.name}/{stem}"
-        assert differences(path, "out.h5", "/" + group) == [], path
+        if oracle_can_read_copy(weld, path):
+            assert differences(path, "out.h5", "/" + group) == [], path
 
 
 @pytest.mark.parametrize("seed", range(4))
