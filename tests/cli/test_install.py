@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import BUILD, SANITIZED, SOURCE
+from program import BUILD, SANITIZED
 from samples import hdf5, read
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitized library links only to its own kind")
