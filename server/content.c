@@ -146,6 +146,7 @@ static bool allocate_unfilled(struct weld_objects *objects, struct weld_object *
         one[i] = 1;
     g_autofree void *element = g_malloc0(object->dataset->type->size);
     objects->driver.muted = true;
+    objects->driver.muted_end = 0;
     bool ok = write_box(object, corner, one, element, err);
     objects->driver.muted = false;
     return ok;

@@ -38,7 +38,12 @@ static haddr_t allocate(H5FD_t *file, H5FD_mem_t type, hid_t transfer UNUSED, hs
     struct weld_driver *driver = driver_of(file);
     if (driver->placed && type == H5FD_MEM_DRAW)
         return driver->placed;
-    return weld_store_allocate(&driver->store, type == H5FD_MEM_DRAW, size);
+    uint64_t address = weld_store_allocate(&driver->store, type == H5FD_MEM_DRAW, size);
+    if (driver->muted && type == H5FD_MEM_DRAW) {
+        driver->muted_start = address;
+        driver->muted_end = address + size;
+    }
+    return address;
 }
 
 /* With leases, any address may be in use by another writer, and no block is the last. */
@@ -71,13 +76,16 @@ static herr_t read_bytes(H5FD_t *file, H5FD_mem_t type UNUSED, hid_t transfer UN
     return 0;
 }
 
-static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer UNUSED, haddr_t address,
-                          size_t size, const void *data)
+static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type UNUSED, hid_t transfer UNUSED,
+                          haddr_t address, size_t size, const void *data)
 {
     struct weld_driver *driver = driver_of(file);
-    if (type != H5FD_MEM_DRAW || !(driver->muted || driver->placed)) {
+    /* The kind of write tells nothing: a heap of strings that leaves the cache is "raw" too. */
+    if (driver->muted && address >= driver->muted_start && address < driver->muted_end)
+        return 0;
+    if (data != &driver->placed) {
         weld_store_write(&driver->store, data, size, address);
-    } else if (driver->placed && address != driver->placed) {
+    } else if (address != driver->placed) {
         /* HDF5 found room in freed space instead of asking for it. */
         g_autofree void *moved = g_malloc(size);
         weld_store_read(&driver->store, moved, size, driver->placed);

@@ -8,9 +8,10 @@ struct weld_driver {
     struct weld_store store;
     bool opened;
     bool closing; /* the end of allocation is now the true one, for the superblock */
-    bool muted;   /* raw data is not written */
-    /* If not 0: the raw data that HDF5 is about to allocate and write is already at this address.
-     */
+    bool muted;   /* the raw data that HDF5 allocates now, which is this range, is not written */
+    uint64_t muted_start, muted_end;
+    /* If not 0: the chunk that HDF5 is about to allocate and write is already at this address. Give
+     * HDF5 a pointer to this field as its bytes. */
     uint64_t placed;
 };
 

@@ -14,8 +14,7 @@ bool weld_handover_share(struct weld_objects *objects, uint64_t id, struct weld_
     if (!address || store->team->size == 1)
         return true;
     /* Its copy of a held extent would overwrite what the others put there. */
-    if (size < store->large_bytes)
-        weld_store_flush(store);
+    weld_store_flush(store);
     storage[0] = address;
     storage[1] = size;
     g_autoptr(GString) post = g_string_new(NULL);
@@ -85,8 +84,7 @@ static bool enter_parked(struct weld_objects *objects, struct weld_cursor *in,
             (chunk.id != last.id && !weld_apply_close(objects, &last, err)))
             return false;
         last.id = chunk.id;
-        /* The driver never looks at these bytes. */
-        chunk.payload.data = "";
+        chunk.payload.data = &objects->driver.placed;
         objects->driver.placed = weld_get_uint(in);
         bool ok = weld_apply_chunk(objects, &chunk, err);
         objects->driver.placed = 0;

@@ -157,7 +157,7 @@ static bool try_copy(struct run *run, const struct weld_piece *piece, const stru
     if (source && !(*copied = weld_chunks_has(&source->chunks,
                                               weld_grid_number(&source->chunks.grid, start))))
         return true;
-    if (!source || !weld_chunk_read(source->dataset, start, sources->stored, &mask, err))
+    if (!source || !weld_sources_read_chunk(sources, source, start, sources->stored, &mask, err))
         return weld_fail_in_piece(run->output, piece, err);
     if (run->output->dataset.pipeline->count == 0 &&
         sources->stored->len != weld_chunk_bytes(&run->output->dataset)) {

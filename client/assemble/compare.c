@@ -78,7 +78,8 @@ static bool compare_chunk(struct comparison *comparison, uint64_t number, struct
             return true;
         g_string_truncate(stored[i], 0);
         if (weld_chunks_has(&source->chunks, number) &&
-            !weld_chunk_read(source->dataset, chunk.start, stored[i], &masks[i], err))
+            !weld_sources_read_chunk(&assembler->sources, source, chunk.start, stored[i], &masks[i],
+                                     err))
             return weld_fail_in_piece(comparison->output, piece, err);
     }
     return (masks[0] == masks[1] && g_string_equal(stored[0], stored[1])) ||

@@ -90,6 +90,35 @@ void *weld_fill_value(const struct weld_dataset *dataset, struct weld_arena *are
                : NULL;
 }
 
+static bool open_source(struct weld_sources *sources, struct weld_source *source,
+                        struct weld_error *err)
+{
+    const struct weld_origin *origin = source->origin;
+    const struct weld_dataset *stored = origin->stored;
+    if (stored->layout == H5D_CHUNKED && origin->data_offset && !sources->plainly) {
+        hid_t file = weld_files_get(sources->files, origin->file, err);
+        return file >= 0 && weld_chunks_list_bare(&source->chunks, origin->file, file,
+                                                  origin->data_offset, stored, err);
+    }
+    source->dataset =
+        origin == sources->lent
+            ? sources->lent_dataset
+            : weld_files_dataset(sources->files, origin->file, origin->path, stored->external, err);
+    return source->dataset >= 0 && (stored->layout != H5D_CHUNKED ||
+                                    weld_chunks_list(&source->chunks, origin->file, origin->path,
+                                                     source->dataset, stored, err));
+}
+
+bool weld_sources_read_chunk(struct weld_sources *sources, const struct weld_source *source,
+                             const hsize_t *start, GString *bytes, uint32_t *filter_mask,
+                             struct weld_error *err)
+{
+    if (source->dataset)
+        return weld_chunk_read(source->dataset, start, bytes, filter_mask, err);
+    hid_t file = weld_files_get(sources->files, source->origin->file, err);
+    return file >= 0 && weld_chunk_read_bare(&source->chunks, file, start, bytes, filter_mask, err);
+}
+
 struct weld_source *weld_sources_get(struct weld_sources *sources, const struct weld_origin *origin,
                                      struct weld_error *err)
 {
@@ -109,13 +138,7 @@ struct weld_source *weld_sources_get(struct weld_sources *sources, const struct 
     source->fill = weld_fill_value(stored, &source->arena);
     g_hash_table_insert(sources->open, (void *)origin, source);
     g_queue_push_head_link(&sources->recent, &source->link);
-    source->dataset =
-        origin == sources->lent
-            ? sources->lent_dataset
-            : weld_files_dataset(sources->files, origin->file, origin->path, stored->external, err);
-    if (source->dataset >= 0 && (stored->layout != H5D_CHUNKED ||
-                                 weld_chunks_list(&source->chunks, origin->file, origin->path,
-                                                  source->dataset, stored, err)))
+    if (open_source(sources, source, err))
         return source;
     close_source(sources, source);
     return NULL;
@@ -203,7 +226,7 @@ static bool decode(struct weld_sources *sources, struct weld_source *source,
 {
     const struct weld_dataset *stored = source->origin->stored;
     uint32_t mask;
-    if (!weld_chunk_read(source->dataset, chunk->start, sources->stored, &mask, err) ||
+    if (!weld_sources_read_chunk(sources, source, chunk->start, sources->stored, &mask, err) ||
         (!source->codec && !(source->codec = weld_codec_open(stored, err))))
         return false;
     /* Such edge chunks are unfiltered, although their mask does not say so. */

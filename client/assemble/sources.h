@@ -9,7 +9,7 @@
 struct weld_source {
     GList link;
     const struct weld_origin *origin;
-    hid_t dataset;
+    hid_t dataset;             /* 0 if it is bare, and its chunks are read without it */
     struct weld_chunks chunks; /* if it is chunked */
     struct weld_codec *codec;
     void *fill; /* a live value, or NULL for zeros */
@@ -19,6 +19,7 @@ struct weld_source {
 struct weld_sources {
     struct weld_files *files;
     struct weld_counters *counters;
+    bool plainly; /* open every dataset in HDF5 */
     GHashTable *open;
     GQueue recent;
     const struct weld_origin *lent; /* see weld_assembler_lend */
@@ -39,6 +40,11 @@ void weld_sources_fini(struct weld_sources *sources);
 /* Borrowed until the next call. NULL on failure. */
 struct weld_source *weld_sources_get(struct weld_sources *sources, const struct weld_origin *origin,
                                      struct weld_error *err);
+
+/* The bytes of a chunk that is stored. */
+bool weld_sources_read_chunk(struct weld_sources *sources, const struct weld_source *source,
+                             const hsize_t *start, GString *bytes, uint32_t *filter_mask,
+                             struct weld_error *err);
 
 /* Reads BOX, which lies in PIECE, into VIEW, in the source's type. A chunk is kept decoded until
  * all of it that lies in WANTED has been read, or memory runs short. Errors name nothing. */

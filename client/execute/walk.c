@@ -1,6 +1,7 @@
 /* Copies an object with all under it. */
 #include "client/execute/walk.h"
 #include "client/execute/shortcut.h"
+#include "client/input/bare.h"
 #include "client/input/read.h"
 #include "client/plan/steps.h"
 #include "client/provenance/provenance.h"
@@ -102,13 +103,12 @@ static bool copy_dataset(struct walk *walk, struct object *object, struct weld_m
 {
     struct weld_copier *copier = walk->copier;
     struct weld_output output;
-    object->origin.stored_bytes = H5Dget_storage_size(object->handle);
     weld_output_init(&output, walk->path->str, &object->dataset);
     weld_output_add(&object->arena, &output, &object->origin, NULL, NULL, NULL);
     /* External storage is found by a setting that is made when a dataset is first opened. */
     if (object->dataset.external)
         H5Oclose(weld_hid_steal(&object->handle));
-    weld_assembler_lend(copier->assembler, object->dataset.external ? NULL : &object->origin,
+    weld_assembler_lend(copier->assembler, object->handle > 0 ? &object->origin : NULL,
                         object->handle);
     bool ok = weld_output_flatten(copier->job, &object->arena, &output, err) &&
               weld_output_choose_layout(copier->job->options, &output, err) &&
@@ -121,7 +121,9 @@ static bool copy_dataset(struct walk *walk, struct object *object, struct weld_m
     return ok;
 }
 
-static bool look_at(struct walk *walk, struct object *object, struct weld_error *err)
+/* A bare dataset gets no handle, and is described at once. */
+static bool open_object(struct walk *walk, uint64_t address, struct object *object,
+                        struct weld_error *err)
 {
     struct weld_origin *origin = &object->origin;
     *origin = (struct weld_origin){.input = walk->top.input,
@@ -130,6 +132,24 @@ static bool look_at(struct walk *walk, struct object *object, struct weld_error 
                                    .attributes = &object->attributes,
                                    .dataset = &object->dataset,
                                    .stored = &object->dataset};
+    object->info = (H5O_info_t){.addr = address, .type = H5O_TYPE_DATASET, .rc = 1};
+    if (weld_bare_describe(origin->file, walk->file, address, &object->dataset,
+                           &origin->stored_bytes, &origin->data_offset))
+        return true;
+    origin->data_offset = 0;
+    object->handle = H5Oopen_by_addr(walk->file, address);
+    return (object->handle >= 0 && H5Oget_info2(object->handle, &object->info,
+                                                H5O_INFO_BASIC | H5O_INFO_NUM_ATTRS) >= 0) ||
+           weld_fail_hdf5(err, "open");
+}
+
+static bool look_at(struct walk *walk, struct object *object, struct weld_error *err)
+{
+    struct weld_origin *origin = &object->origin;
+    if (!object->handle)
+        return true;
+    if (object->info.type == H5O_TYPE_DATASET)
+        origin->stored_bytes = H5Dget_storage_size(object->handle);
     if (object->info.type == H5O_TYPE_DATASET &&
         !weld_dataset_describe(object->handle, &object->dataset, &origin->committed, &object->arena,
                                err))
@@ -217,11 +237,8 @@ static bool copy_object(struct walk *walk, struct group *parent, hid_t from, con
         return true;
     }
     g_autofree struct object *object = g_new0(struct object, 1);
-    object->handle = H5Oopen_by_addr(from, address);
-    bool ok = object->handle >= 0 && H5Oget_info2(object->handle, &object->info,
-                                                  H5O_INFO_BASIC | H5O_INFO_NUM_ATTRS) >= 0
-                  ? copy_opened(walk, parent, object, place, err)
-                  : weld_fail_hdf5(err, "open");
+    bool ok =
+        open_object(walk, address, object, err) && copy_opened(walk, parent, object, place, err);
     weld_hid_release(&object->handle);
     weld_arena_clear(&object->arena);
     return ok;

@@ -2,6 +2,7 @@
  * chunks are probed for; where the grid is too sparse for that, the index's nodes suggest where. */
 #include "client/input/chunks.h"
 #include "client/input/driver.h"
+#include "client/input/header.h"
 #include "proto/base/activity.h"
 #include <string.h>
 
@@ -104,6 +105,7 @@ bool weld_chunks_list(struct weld_chunks *chunks, const struct weld_input *input
 {
     weld_grid_init(&chunks->grid, description->rank, description->dims, description->chunk);
     chunks->stored = NULL;
+    chunks->places = NULL;
     weld_hid space = H5Dget_space(dataset);
     hsize_t count = 0;
     H5D_chunk_index_t index;
@@ -132,6 +134,53 @@ bool weld_chunks_list(struct weld_chunks *chunks, const struct weld_input *input
            weld_fail(err, "its index of chunks is damaged");
 }
 
+bool weld_chunks_list_bare(struct weld_chunks *chunks, const struct weld_input *input, hid_t file,
+                           uint64_t offset, const struct weld_dataset *description,
+                           struct weld_error *err)
+{
+    struct weld_leaf leaf;
+    weld_grid_init(&chunks->grid, description->rank, description->dims, description->chunk);
+    if (chunks->grid.total == UINT64_MAX)
+        return weld_fail(err, "it has room for over 2^64 chunks, which is the limit");
+    bool sound = weld_header_read_leaf(file, offset, description->rank, &leaf);
+    chunks->stored = g_array_new(false, false, sizeof(uint64_t));
+    chunks->places = g_new(struct weld_chunk_place, sound ? leaf.count : 0);
+    for (const struct weld_leaf_chunk *chunk = leaf.chunks;
+         sound && chunk < leaf.chunks + leaf.count; chunk++) {
+        bool inside = true;
+        for (int i = 0; i < description->rank; i++) {
+            inside &= chunk->start[i] < description->dims[i];
+            sound &= chunk->start[i] % description->chunk[i] == 0;
+        }
+        guint at = chunks->stored->len;
+        if (!inside)
+            continue;
+        uint64_t number = weld_grid_number(&chunks->grid, chunk->start);
+        sound &= chunk->size > 0 &&
+                 (at == 0 || number > g_array_index(chunks->stored, uint64_t, at - 1));
+        g_array_append_val(chunks->stored, number);
+        chunks->places[at] = (struct weld_chunk_place){input->user_block_bytes + chunk->address,
+                                                       chunk->size, chunk->filter_mask};
+    }
+    /* As above, chunks beyond the shape are right only if all within it are there too. */
+    return (sound &&
+            (chunks->stored->len == leaf.count || chunks->stored->len == chunks->grid.total)) ||
+           weld_fail(err, "its index of chunks is damaged");
+}
+
+bool weld_chunk_read_bare(const struct weld_chunks *chunks, hid_t file, const hsize_t *start,
+                          GString *bytes, uint32_t *filter_mask, struct weld_error *err)
+{
+    guint at = 0;
+    g_array_binary_search(chunks->stored, &(uint64_t){weld_grid_number(&chunks->grid, start)},
+                          weld_compare_numbers, &at);
+    const struct weld_chunk_place *place = &chunks->places[at];
+    *filter_mask = place->filter_mask;
+    weld_activity_step();
+    return weld_input_read(file, place->offset, place->size,
+                           g_string_set_size(bytes, place->size)->str, err);
+}
+
 bool weld_chunks_has(const struct weld_chunks *chunks, uint64_t number)
 {
     return !chunks->stored ||
@@ -141,6 +190,7 @@ bool weld_chunks_has(const struct weld_chunks *chunks, uint64_t number)
 void weld_chunks_fini(struct weld_chunks *chunks)
 {
     g_clear_pointer(&chunks->stored, g_array_unref);
+    g_clear_pointer(&chunks->places, g_free);
 }
 
 bool weld_chunk_read(hid_t dataset, const hsize_t *start, GString *bytes, uint32_t *filter_mask,

@@ -8,7 +8,18 @@
 struct weld_chunks {
     struct weld_grid grid;
     GArray *stored; /* their numbers in the grid, as rising uint64_t; NULL if all are stored */
+    struct weld_chunk_place {
+        uint64_t offset;
+        uint32_t size, filter_mask;
+    } * places; /* of each of those, in a bare dataset; else NULL */
 };
+
+/* For a bare dataset, whose index lies at OFFSET in FILE. */
+bool weld_chunks_list_bare(struct weld_chunks *chunks, const struct weld_input *input, hid_t file,
+                           uint64_t offset, const struct weld_dataset *description,
+                           struct weld_error *err);
+bool weld_chunk_read_bare(const struct weld_chunks *chunks, hid_t file, const hsize_t *start,
+                          GString *bytes, uint32_t *filter_mask, struct weld_error *err);
 
 /* For DATASET, which is open at PATH in INPUT. */
 bool weld_chunks_list(struct weld_chunks *chunks, const struct weld_input *input, const char *path,

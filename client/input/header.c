@@ -30,9 +30,19 @@ struct look {
     hid_t file;
     const char *own_prefix;
     struct weld_header *header;
-    int version, blocks;
-    bool has_type, has_creation_order;
+    int version, blocks, chunk_rank;
+    bool has_type, has_shape, has_creation_order;
+    bool has_more; /* than a bare dataset has */
 };
+
+static void add_setting(struct look *look, struct weld_bytes bytes)
+{
+    struct weld_header *header = look->header;
+    look->has_more |= bytes.size > sizeof header->settings - header->settings_bytes;
+    if (!look->has_more && bytes.size > 0)
+        memcpy(header->settings + header->settings_bytes, bytes.data, bytes.size);
+    header->settings_bytes += look->has_more ? 0 : bytes.size;
+}
 
 static uint64_t number(struct weld_cursor *in, size_t size)
 {
@@ -84,41 +94,76 @@ static bool attribute_is_plain(const struct look *look, struct weld_cursor in)
                                        ? type_in(weld_get_raw(&in, type_bytes))
                                        : NULL;
     return type && !type->has_reference &&
-           (name.size < strlen(look->own_prefix) ||
+           (!*look->own_prefix || name.size < strlen(look->own_prefix) ||
             memcmp(name.data, look->own_prefix, strlen(look->own_prefix)) != 0);
 }
 
-/* Only an index that is one leaf of the old B-tree. */
-static bool count_chunks(const struct look *look, uint64_t address, size_t axes)
+bool weld_header_read_leaf(hid_t file, uint64_t offset, int rank, struct weld_leaf *leaf)
 {
-    enum { MOST_CHUNKS = 64, HEAD_BYTES = 24 };
-    char room[MOST_CHUNKS * (16 + 8 * (WELD_MAX_RANK + 1))];
-    struct weld_cursor in = bytes_at(look, address, HEAD_BYTES, room);
-    uint64_t chunks = !in.bad && memcmp(weld_get_raw(&in, 6).data, "TREE\1\0", 6) == 0
-                          ? number(&in, 2)
-                          : UINT64_MAX,
-             entry_bytes = 16 + 8 * axes;
-    if (chunks > MOST_CHUNKS || axes > WELD_MAX_RANK + 1)
+    enum { HEAD_BYTES = 24 };
+    struct weld_error ignored;
+    char room[WELD_MOST_LEAF_CHUNKS * (24 + 8 * WELD_MAX_RANK)];
+    struct weld_cursor in = weld_cursor_on((struct weld_bytes){room + 6, 2});
+    if (!weld_input_read(file, offset, HEAD_BYTES, room, &ignored) ||
+        memcmp(room, "TREE\1\0", 6) != 0 || (leaf->count = number(&in, 2)) > WELD_MOST_LEAF_CHUNKS)
         return false;
-    look->header->chunks = chunks;
-    for (in = bytes_at(look, address + HEAD_BYTES, chunks * entry_bytes, room);
-         weld_cursor_more(&in); weld_get_raw(&in, entry_bytes - 4))
-        look->header->stored_bytes += number(&in, 4);
+    in = weld_cursor_on((struct weld_bytes){room, leaf->count * (24 + 8 * rank)});
+    in.bad = !weld_input_read(file, offset + HEAD_BYTES, in.size, room, &ignored);
+    for (struct weld_leaf_chunk *chunk = leaf->chunks; weld_cursor_more(&in); chunk++) {
+        chunk->size = number(&in, 4);
+        chunk->filter_mask = number(&in, 4);
+        for (int i = 0; i < rank; i++)
+            chunk->start[i] = number(&in, 8);
+        in.bad |= number(&in, 8) != 0; /* the axis of an element's bytes */
+        chunk->address = number(&in, 8);
+    }
     return !in.bad;
 }
 
-static bool layout_is_plain(const struct look *look, struct weld_cursor in)
+static bool layout_is_plain(struct look *look, struct weld_cursor in)
 {
-    uint64_t version = number(&in, 1), layout = number(&in, 1),
-             axes = layout == H5D_CHUNKED ? number(&in, 1) : 0;
-    look->header->is_dataset = true;
-    if (version != 3 || layout > H5D_CHUNKED || layout == H5D_COMPACT)
+    struct weld_header *header = look->header;
+    uint64_t version = number(&in, 1), layout = number(&in, 1);
+    header->is_dataset = true;
+    if (version != 3 || layout > H5D_CHUNKED || layout == H5D_COMPACT) {
+        look->has_more = true;
         return version == 3 && layout == H5D_COMPACT;
-    uint64_t address = number(&in, 8);
-    if (address == UINT64_MAX)
-        return true;
-    look->header->stored_bytes = layout == H5D_CONTIGUOUS ? number(&in, 8) : 0;
-    return !in.bad && (layout == H5D_CONTIGUOUS || count_chunks(look, address, axes));
+    }
+    add_setting(look, (struct weld_bytes){&layout, sizeof layout});
+    look->chunk_rank = layout == H5D_CHUNKED ? (int)number(&in, 1) - 1 : 0;
+    header->data_address = number(&in, 8);
+    if (layout == H5D_CHUNKED && (look->chunk_rank < 1 || look->chunk_rank > WELD_MAX_RANK))
+        return false;
+    for (int i = 0; i < look->chunk_rank; i++)
+        header->chunk[i] = number(&in, 4);
+    if (header->data_address == UINT64_MAX)
+        return !in.bad;
+    if (layout == H5D_CONTIGUOUS) {
+        header->stored_bytes = number(&in, 8);
+        return !in.bad;
+    }
+    struct weld_leaf leaf;
+    if (in.bad ||
+        !weld_header_read_leaf(look->file, look->input->user_block_bytes + header->data_address,
+                               look->chunk_rank, &leaf))
+        return false;
+    for (header->chunks = 0; header->chunks < leaf.count; header->chunks++)
+        header->stored_bytes += leaf.chunks[header->chunks].size;
+    return true;
+}
+
+static void read_shape(struct look *look, struct weld_cursor in)
+{
+    enum { HAS_MAX = 1 };
+    struct weld_header *header = look->header;
+    uint64_t version = number(&in, 1), rank = number(&in, 1), flags = number(&in, 1);
+    number(&in, 5);
+    header->rank = (int)MIN(rank, WELD_MAX_RANK);
+    for (int i = 0; i < header->rank; i++)
+        header->dims[i] = number(&in, 8);
+    for (int i = 0; i < header->rank; i++)
+        header->max[i] = flags & HAS_MAX ? number(&in, 8) : header->dims[i];
+    look->has_shape = !in.bad && version == 1 && rank <= WELD_MAX_RANK && flags <= HAS_MAX;
 }
 
 static bool block_is_plain(struct look *look, uint64_t address, uint64_t size, bool continues);
@@ -126,7 +171,16 @@ static bool block_is_plain(struct look *look, uint64_t address, uint64_t size, b
 static bool message_is_plain(struct look *look, enum message kind, struct weld_bytes bytes)
 {
     struct weld_cursor in = weld_cursor_on(bytes);
+    if (kind == DATATYPE || kind == OLD_FILL || kind == FILL || kind == FILTERS) {
+        add_setting(look,
+                    (struct weld_bytes){(uint16_t[]){kind, bytes.size}, 2 * sizeof(uint16_t)});
+        add_setting(look, bytes);
+    }
+    look->has_more |= kind == ATTRIBUTE || kind == ATTRIBUTE_INFO || kind == COMMENT;
     switch (kind) {
+    case DATASPACE:
+        read_shape(look, in);
+        return true;
     case DATATYPE:
         look->has_type = true;
         return type_in(bytes) && weld_type_is_plain(type_in(bytes));
@@ -147,7 +201,6 @@ static bool message_is_plain(struct look *look, enum message kind, struct weld_b
     case SYMBOL_TABLE:
         return look->header->is_group = true;
     case NIL:
-    case DATASPACE:
     case OLD_FILL:
     case FILL:
     case LINK:
@@ -202,6 +255,10 @@ bool weld_header_is_plain(const struct weld_input *input, hid_t file, uint64_t a
         size = number(&in, 4);
         in.at = OLD_PREFIX_BYTES;
     }
-    return block_is_plain(&look, address + in.at, size, false) &&
-           look.has_type == header->is_dataset && header->is_dataset != header->is_group;
+    bool plain = block_is_plain(&look, address + in.at, size, false) &&
+                 look.has_type == header->is_dataset && header->is_dataset != header->is_group;
+    /* Version 2 has a checksum, which only HDF5 checks. */
+    header->is_bare = plain && header->is_dataset && look.version == 1 && look.has_shape &&
+                      !look.has_more && (look.chunk_rank == 0 || look.chunk_rank == header->rank);
+    return plain;
 }

@@ -5,11 +5,35 @@
 #define WELD_HEADER_H
 
 #include "client/input/input.h"
+#include "proto/base/limits.h"
 
 struct weld_header {
     bool is_dataset, is_group; /* it is one or the other */
     uint64_t chunks, stored_bytes;
+
+    /* A bare dataset is contiguous or chunked, has an old header, and no attributes or comment. The
+     * rest is set only for such. */
+    bool is_bare;
+    int rank;
+    hsize_t dims[WELD_MAX_RANK], max[WELD_MAX_RANK], chunk[WELD_MAX_RANK];
+    uint64_t data_address;
+    char settings[512]; /* equal if the type, layout, fill and filters are */
+    size_t settings_bytes;
 };
+
+enum { WELD_MOST_LEAF_CHUNKS = 64 };
+
+/* An index of chunks that is one leaf of the old B-tree; a plain dataset has no other. */
+struct weld_leaf {
+    size_t count;
+    struct weld_leaf_chunk {
+        uint32_t size, filter_mask;
+        uint64_t address;
+        hsize_t start[WELD_MAX_RANK];
+    } chunks[WELD_MOST_LEAF_CHUNKS];
+};
+
+bool weld_header_read_leaf(hid_t file, uint64_t offset, int rank, struct weld_leaf *leaf);
 
 /* True only for a group or dataset that has one name, and in which nothing is a committed type, a
  * reference, variable-length data, dense attribute storage, or data in other files. Attributes may

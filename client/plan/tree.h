@@ -34,7 +34,7 @@ struct weld_origin {
     const hsize_t *cut_start;
     const int64_t *cut_step;
     uint64_t stored_bytes;
-    uint64_t data_offset; /* of allocated contiguous data of plain type, in the file; else 0 */
+    uint64_t data_offset; /* of contiguous data of plain type, or a bare dataset's index; or 0 */
 
     /* A link's value, as H5Lget_val gives it, or a dataset's encoded values after weld_fetch. */
     struct weld_bytes value;

@@ -1,5 +1,6 @@
 /* One reader's part of the scan. */
 #include "client/scan/survey.h"
+#include "client/input/bare.h"
 #include "client/input/driver.h"
 #include "client/input/read.h"
 #include "client/scan/select.h"
@@ -15,6 +16,7 @@ struct look {
     GHashTable *visited;
     guint blobs_before;
     int level;
+    hid_t file;
 };
 
 static void put_blob(struct look *look)
@@ -32,7 +34,7 @@ static void put_blob(struct look *look)
 }
 
 /* pack takes only the values of such a dataset, and its creation list is half the cost. */
-static bool describe_bare(hid_t object, struct weld_dataset *dataset, struct weld_error *err)
+static bool describe_shape(hid_t object, struct weld_dataset *dataset, struct weld_error *err)
 {
     weld_hid type = H5Dget_type(object);
     weld_hid space = H5Dget_space(object);
@@ -40,6 +42,39 @@ static bool describe_bare(hid_t object, struct weld_dataset *dataset, struct wel
     int rank = weld_space_shape(space, dims, NULL);
     weld_dataset_init(dataset, weld_type_of(type, err), rank, dims);
     return dataset->type != NULL;
+}
+
+static void put_start(struct look *look, const H5O_info_t *info, enum weld_node_kind kind,
+                      unsigned order, const char *comment, const struct weld_attributes *attributes)
+{
+    weld_put_uints(look->survey->out, (hsize_t[]){kind, info->addr, info->rc > 1, order}, 4);
+    weld_put_text(look->survey->out, comment);
+    for (size_t i = 0; i < attributes->count; i++)
+        weld_put_attribute(look->blob, &attributes->items[i]);
+    put_blob(look);
+}
+
+static void put_dataset(struct look *look, const struct weld_dataset *dataset, uint64_t committed,
+                        uint64_t stored_bytes, uint64_t offset)
+{
+    weld_put_dataset(look->blob, dataset);
+    put_blob(look);
+    weld_put_uints(look->survey->out, (hsize_t[]){committed, stored_bytes, offset}, 3);
+}
+
+static bool put_bare(struct look *look, uint64_t address)
+{
+    struct weld_dataset dataset;
+    uint64_t stored_bytes, offset;
+    /* Verifying trusts only HDF5. */
+    if (look->survey->job->options->verify_only ||
+        !weld_bare_describe(look->origin->file, look->file, address, &dataset, &stored_bytes,
+                            &offset))
+        return false;
+    put_start(look, &(H5O_info_t){.addr = address}, WELD_NODE_DATASET, dataset.order, NULL,
+              &(struct weld_attributes){0});
+    put_dataset(look, &dataset, 0, stored_bytes, offset);
+    return true;
 }
 
 static bool put_object(struct look *look, hid_t object, struct weld_error *err);
@@ -71,6 +106,8 @@ static bool put_link(struct look *look, hid_t group, const struct weld_link *lin
     weld_put_uint(out, opens);
     if (!opens)
         return true;
+    if (put_bare(look, link->address))
+        return true;
     weld_hid object = H5Oopen_by_addr(group, link->address);
     return object >= 0 ? put_object(look, object, err) : weld_fail_hdf5(err, "open");
 }
@@ -99,7 +136,6 @@ static bool put_links(struct look *look, hid_t group, unsigned order, struct wel
 static bool put_object(struct look *look, hid_t object, struct weld_error *err)
 {
     struct weld_job *job = look->survey->job;
-    GString *out = look->survey->out;
     g_auto(weld_arena) arena = {0};
     H5O_info_t info;
     weld_activity_step();
@@ -123,7 +159,7 @@ static bool put_object(struct look *look, hid_t object, struct weld_error *err)
             ? !dataset.type
             : kind == WELD_NODE_DATASET &&
                   !(packs && offset
-                        ? describe_bare(object, &dataset, err)
+                        ? describe_shape(object, &dataset, err)
                         : weld_dataset_describe(object, &dataset, &committed, &arena, err)))
         return false;
     unsigned order = kind == WELD_NODE_DATASET ? dataset.order
@@ -134,20 +170,14 @@ static bool put_object(struct look *look, hid_t object, struct weld_error *err)
                                                     &attributes, &arena, err))
         return false;
 
-    weld_put_uints(out, (hsize_t[]){kind, info.addr, info.rc > 1, order}, 4);
-    weld_put_text(out, packs ? NULL : weld_read_comment(object, &arena));
-    for (size_t i = 0; i < attributes.count; i++)
-        weld_put_attribute(look->blob, &attributes.items[i]);
-    put_blob(look);
+    put_start(look, &info, kind, order, packs ? NULL : weld_read_comment(object, &arena),
+              &attributes);
     if (kind == WELD_NODE_GROUP)
         return put_links(look, object, order, &arena, err);
     if (offset && weld_type_is_plain(dataset.type) && stored_bytes < weld_dataset_bytes(&dataset))
         return weld_fail(err, "it is damaged: its storage is smaller than its shape");
-    weld_put_dataset(look->blob, &dataset);
-    put_blob(look);
-    weld_put_uints(
-        out, (hsize_t[]){committed, stored_bytes, weld_type_is_plain(dataset.type) ? offset : 0},
-        3);
+    put_dataset(look, &dataset, committed, stored_bytes,
+                weld_type_is_plain(dataset.type) ? offset : 0);
     return true;
 }
 
@@ -169,7 +199,8 @@ static bool is_netcdf(hid_t root)
             H5Lvisit(root, H5_INDEX_NAME, H5_ITER_NATIVE, seek_dimension, &left) == 1);
 }
 
-static bool put_file(GString *out, hid_t file, hid_t root, struct weld_error *err)
+static bool put_file(GString *out, struct weld_input *input, hid_t file, hid_t root,
+                     struct weld_error *err)
 {
     weld_hid creation = H5Fget_create_plist(file);
     size_t address_bytes = 0, length_bytes = 0;
@@ -180,10 +211,9 @@ static bool put_file(GString *out, hid_t file, hid_t root, struct weld_error *er
     H5Pget_userblock(creation, &size);
     if (size > WELD_MAX_USER_BLOCK_BYTES)
         return weld_fail(err, "its user block is over the limit of 1 GiB");
-    weld_put_uints(out,
-                   (hsize_t[]){is_netcdf(root),
-                               address_bytes == 8 && length_bytes == 8 && shared_kinds == 0, size},
-                   3);
+    input->usual_format = address_bytes == 8 && length_bytes == 8 && shared_kinds == 0;
+    input->user_block_bytes = size;
+    weld_put_uints(out, (hsize_t[]){is_netcdf(root), input->usual_format, size}, 3);
     g_autofree char *block = g_malloc(size + 1);
     if (!weld_input_read(file, 0, size, block, err))
         return false;
@@ -196,12 +226,13 @@ static bool put_file(GString *out, hid_t file, hid_t root, struct weld_error *er
 static bool put_origin(struct look *look, struct weld_error *err)
 {
     const struct weld_origin *origin = look->origin;
-    hid_t file = weld_files_get(look->survey->job->files, origin->file, err);
+    hid_t file = look->file = weld_files_get(look->survey->job->files, origin->file, err);
     if (file < 0)
         return false;
     weld_hid object = H5Oopen(file, origin->path, H5P_DEFAULT);
     bool ok = (object >= 0 || weld_fail_hdf5(err, "open")) &&
-              (!weld_origin_is_file(origin) || put_file(look->survey->out, file, object, err)) &&
+              (!weld_origin_is_file(origin) ||
+               put_file(look->survey->out, origin->input, file, object, err)) &&
               (look->depth == WELD_PEEK || put_object(look, object, err));
     return ok ||
            weld_fail_in(err, "%s: %s", origin->file->path, look->path->len ? look->path->str : "/");
@@ -220,7 +251,7 @@ void weld_survey(struct weld_survey *survey, const struct weld_node *node,
     g_autoptr(GString) blob = g_string_new(NULL);
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     struct look look = {
-        survey, origin, depth, path, place, blob, visited, g_hash_table_size(survey->blobs), 0};
+        survey, origin, depth, path, place, blob, visited, g_hash_table_size(survey->blobs), 0, 0};
     struct weld_error err;
     size_t start = survey->out->len;
     weld_put_text(survey->out, NULL);

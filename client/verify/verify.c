@@ -149,6 +149,7 @@ bool weld_verify(struct weld_job *job, struct weld_input *result, struct weld_er
     }
     weld_team_state(job->team, "verifying");
     weld_sources_init(&verifier.sources, job->files, &job->team->counters, 0);
+    verifier.sources.plainly = true;
     bool ok = weld_team_run(job->team, tasks->len, run_task, &verifier, err);
     weld_sources_fini(&verifier.sources);
     weld_files_forget(job->files, result);

@@ -102,7 +102,7 @@ int weld_space_shape(hid_t space, hsize_t *dims, hsize_t *max)
     return MAX(0, rank);
 }
 
-static bool is_consistent(const struct weld_dataset *dataset)
+bool weld_dataset_is_consistent(const struct weld_dataset *dataset)
 {
     for (int i = 0; i < dataset->rank; i++)
         if (dataset->dims[i] > dataset->max[i] || dataset->dims[i] > INT64_MAX / 2 ||
@@ -134,7 +134,7 @@ bool weld_dataset_describe(hid_t open, struct weld_dataset *dataset, uint64_t *c
     bool whole = dataset->layout != H5D_CHUNKED ||
                  (H5Pget_chunk(list, WELD_MAX_RANK, dataset->chunk) == dataset->rank &&
                   H5Pget_chunk_opts(list, &dataset->chunk_options) >= 0);
-    if (!whole || !is_consistent(dataset))
+    if (!whole || !weld_dataset_is_consistent(dataset))
         return weld_fail(err, "its shape is damaged, or a chunk is over the limit of 4 GiB");
     return describe_fill(list, dataset, arena, err);
 }
@@ -225,6 +225,6 @@ bool weld_get_dataset(struct weld_cursor *in, struct weld_dataset *dataset, stru
     weld_get_uints(in, dataset->max, dataset->rank);
     weld_get_uints(in, dataset->chunk, dataset->layout == H5D_CHUNKED ? dataset->rank : 0);
     in->bad |= dataset->type->has_reference && dataset->fill_state == H5D_FILL_VALUE_USER_DEFINED;
-    return (!in->bad && is_consistent(dataset)) ||
+    return (!in->bad && weld_dataset_is_consistent(dataset)) ||
            weld_fail(err, "malformed description of a dataset");
 }

@@ -48,6 +48,8 @@ hid_t weld_space_create(int rank, const hsize_t *dims, const hsize_t *max);
 hid_t weld_dataset_creation_list(const struct weld_dataset *dataset, struct weld_error *err);
 /* Returns the rank. MAX may be NULL. */
 int weld_space_shape(hid_t space, hsize_t *dims, hsize_t *max);
+/* Whether its shape, maximum shape and chunks are possible together. */
+bool weld_dataset_is_consistent(const struct weld_dataset *dataset);
 bool weld_dims_equal(int rank, const hsize_t *a, const hsize_t *b);
 /* Whether one creation list serves both. */
 bool weld_datasets_stored_alike(const struct weld_dataset *a, const struct weld_dataset *b);

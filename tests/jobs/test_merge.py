@@ -219,3 +219,16 @@ def test_layout_can_be_chosen(weld, compress):
     with h5py.File("out.h5") as file:
         assert (file["d"].chunks, file["d"].compression) == ((7, 30), "gzip")
         assert (file["d"][()] == data).all()
+
+
+def test_strings_survive_beside_a_dataset_that_writers_share(weld):
+    """HDF5 writes its heap of strings as raw data: here, while it enters the others' chunks."""
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("a", data=np.arange(1 << 21), chunks=(128,))
+        for i in range(8):
+            file.create_dataset(f"z{i}", data=i).attrs["text"] = str(i)
+    # Which writer gets which task is a matter of timing.
+    for _ in range(20):
+        weld("merge", "--force", "-j", 2, "--include", "/", "-o", "out.h5", "a.h5")
+        with h5py.File("out.h5") as file:
+            assert [file[f"z{i}"].attrs["text"] for i in range(8)] == list("01234567")
