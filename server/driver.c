@@ -5,6 +5,9 @@
 
 enum { METADATA_CACHE_BYTES = 256 << 10, APPEND_CACHE_BYTES = 4 << 20 };
 
+/* H5Ocopy keeps a group's old format, in which HDF5's own width costs each 544 bytes. */
+enum { OLD_GROUP_INDEX_WIDTH = 4 };
+
 struct file {
     H5FD_t public;
     struct weld_driver *driver;
@@ -131,6 +134,7 @@ hid_t weld_driver_open(struct weld_driver *driver, const struct weld_format *for
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110);
 #endif
     weld_hid creation = H5Pcreate(H5P_FILE_CREATE);
+    H5Pset_sym_k(creation, OLD_GROUP_INDEX_WIDTH, 0);
     if (format->index_width)
         H5Pset_istore_k(creation, format->index_width);
     hid_t file = H5I_INVALID_HID;

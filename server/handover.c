@@ -115,5 +115,6 @@ bool weld_handover_take(struct weld_objects *objects, struct weld_error *err)
         if (!enter_parked(objects, &in, err))
             return false;
     }
+    store->alone = true;
     return posts != NULL;
 }

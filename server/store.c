@@ -14,6 +14,8 @@ enum {
     MOST_HELD_BYTES = 3 * MOST_EXTENT_BYTES,
     OPEN_EXTENTS = 3, /* the newest, in which there may still be room */
     END_OF_FILE_COUNTER = 0,
+    WINDOW_BYTES = 256 << 10,
+    MISSES_FOR_A_WINDOW = 8,
 };
 
 static uint64_t round_up(uint64_t size, uint64_t unit)
@@ -166,10 +168,11 @@ uint64_t weld_store_allocate(struct weld_store *store, bool raw, uint64_t size)
 static char *find_held(struct weld_store *store, uint64_t address, size_t *size)
 {
     int raw = store->held[true].count, all = raw + store->held[false].count;
-    for (int i = 0; i <= all; i++) {
-        struct weld_extent *extent = i < raw   ? &store->held[true].extents[i]
-                                     : i < all ? &store->held[false].extents[i - raw]
-                                               : &store->superblock;
+    for (int i = 0; i <= all + 1; i++) {
+        struct weld_extent *extent = i < raw    ? &store->held[true].extents[i]
+                                     : i < all  ? &store->held[false].extents[i - raw]
+                                     : i == all ? &store->superblock
+                                                : &store->window;
         if (extent->start > address) {
             *size = MIN(*size, extent->start - address);
         } else if (address < extent->start + extent->used) {
@@ -193,12 +196,39 @@ void weld_store_write(struct weld_store *store, const void *data, size_t size, u
     }
 }
 
+static void close_window(struct weld_store *store)
+{
+    write_out(store, store->window.bytes, store->window.used, store->window.start);
+    g_free(store->window.bytes);
+    store->window = (struct weld_extent){0};
+}
+
+/* Opens a window at ADDRESS, which is not held, if small reads are moving along the file there. */
+static bool follow_misses(struct weld_store *store, uint64_t address)
+{
+    store->near_misses =
+        address - store->last_miss < PAGE_BYTES ? store->near_misses + 1 : store->near_misses / 2;
+    store->last_miss = address;
+    if (!store->alone || store->near_misses < MISSES_FOR_A_WINDOW || address >= store->end)
+        return false;
+    close_window(store);
+    size_t size = MIN(WINDOW_BYTES, store->end - address);
+    find_held(store, address, &size);
+    store->near_misses = 0;
+    store->window = (struct weld_extent){address, size, size, g_malloc0(size)};
+    if (weld_read_at(store->fd, store->window.bytes, size, address) < 0 && !store->failure)
+        store->failure = errno;
+    return true;
+}
+
 void weld_store_read(struct weld_store *store, void *out, size_t size, uint64_t address)
 {
     for (size_t part; size > 0; size -= part, address += part, out = (char *)out + part) {
         part = size;
         const char *held = find_held(store, address, &part);
         bool ok = true;
+        if (!held && size < PAGE_BYTES && follow_misses(store, address))
+            held = find_held(store, address, &part);
         if (held) {
             memcpy(out, held, part);
         } else if (store->redo && address < store->redo->old_bytes) {
@@ -214,6 +244,8 @@ void weld_store_read(struct weld_store *store, void *out, size_t size, uint64_t 
 
 void weld_store_flush(struct weld_store *store)
 {
+    close_window(store);
+    store->alone = false;
     for (struct weld_held_extents *held = store->held; held < store->held + 2; held++)
         while (held->count > 0)
             release_oldest(store, held);

@@ -32,6 +32,12 @@ struct weld_store {
     struct weld_extent superblock;
     struct weld_held_extents held[2]; /* metadata, then raw data */
     uint64_t packed_bytes[2];
+
+    /* Once the other writers have gone, it may hold their bytes too: linking changes each object.
+     */
+    bool alone;
+    struct weld_extent window;
+    uint64_t last_miss, near_misses;
 };
 
 void weld_store_init(struct weld_store *store, int fd, struct weld_team *team,

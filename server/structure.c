@@ -119,6 +119,7 @@ bool weld_apply_dataset(struct weld_objects *objects, const struct weld_message 
             return false;
     }
     hid_t list = objects->dataset_list;
+    H5Pset_dset_no_attrs_hint(list, (message->flags & WELD_EMPTY) != 0);
     weld_hid space = weld_space_create(dataset->rank, dataset->dims, dataset->max);
     if (is_virtual && !weld_mappings_apply(message->payload, list, space, err))
         return false;

@@ -39,6 +39,7 @@ bool weld_shortcut_is_safe(struct weld_shortcut *shortcut, uint64_t address)
                               &header) ||
         header.stored_bytes > MOST_DATASET_BYTES)
         return false;
+    shortcut->is_bare = header.is_bare && shortcut->depth == 0;
     shortcut->datasets += header.is_dataset;
     shortcut->chunks += header.chunks;
     shortcut->bytes += header.stored_bytes;

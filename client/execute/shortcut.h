@@ -10,6 +10,7 @@ struct weld_shortcut {
     hid_t file;
     uint64_t datasets, chunks, bytes; /* in the subtree */
     int depth;
+    bool is_bare; /* it is just one bare dataset */
 };
 
 bool weld_shortcut_is_open(const struct weld_job *job, const struct weld_input *input, hid_t file);

@@ -57,6 +57,7 @@ static bool create(struct weld_copier *copier, struct weld_node *node, uint64_t 
                                                  .count = dataset->dims},
                           err));
     }
+    message.flags |= node->output && node->attributes.count == 0 ? WELD_EMPTY : 0;
     if (node->output)
         return weld_send_dataset(copier, message, node->output,
                                  node->chosen         ? node->chosen

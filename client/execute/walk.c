@@ -103,6 +103,7 @@ static bool copy_dataset(struct walk *walk, struct object *object, struct weld_m
 {
     struct weld_copier *copier = walk->copier;
     struct weld_output output;
+    place.flags |= object->attributes.count == 0 ? WELD_EMPTY : 0;
     weld_output_init(&output, walk->path->str, &object->dataset);
     weld_output_add(&object->arena, &output, &object->origin, NULL, NULL, NULL);
     /* External storage is found by a setting that is made when a dataset is first opened. */
@@ -227,8 +228,10 @@ static bool copy_object(struct walk *walk, struct group *parent, hid_t from, con
     struct weld_shortcut shortcut = {.input = walk->top.input, .file = walk->file};
     bool copied = false;
     weld_team_tick(job->team);
+    /* H5Ocopy has to borrow a name for what has none, which costs more than it saves on one
+     * dataset. */
     if (walk->has_shortcut && !(parent->ordered && parent->waits) &&
-        weld_shortcut_is_safe(&shortcut, address) &&
+        weld_shortcut_is_safe(&shortcut, address) && (place.parent || !shortcut.is_bare) &&
         !job->sink->copy_tree(job->sink, from, name, &place, &copied, err))
         return false;
     if (copied) {

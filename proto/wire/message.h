@@ -29,7 +29,7 @@ enum weld_kind {
     WELD_TYPE,
     /* id, parent, name, dataset; other: id of its committed type, or none; payload: its mappings,
      * if virtual. WELD_SHARED says that other readers will send WELD_CHUNK or WELD_BLOCK for it,
-     * with that flag. */
+     * with that flag. WELD_EMPTY says that it needs no room for attributes. */
     WELD_DATASET,
     /* Gives id to the existing object `name` in parent. Follows no external link. */
     WELD_FIND,
