@@ -53,7 +53,7 @@ bool weld_objects_close(struct weld_objects *objects, bool release_unnamed, stru
     objects->driver.closing = true;
     if (H5Fclose(objects->file) < 0 && ok)
         ok = weld_fail_hdf5(err, "close");
-    weld_store_flush(&objects->driver.store);
+    weld_store_settle(&objects->driver.store);
     return ok;
 }
 

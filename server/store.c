@@ -47,7 +47,7 @@ void weld_store_init(struct weld_store *store, int fd, struct weld_team *team,
 void weld_store_fini(struct weld_store *store)
 {
     store->failure = store->failure ? store->failure : ECANCELED;
-    weld_store_flush(store);
+    weld_store_settle(store);
     g_clear_pointer(&store->superblock.bytes, g_free);
 }
 
@@ -61,12 +61,8 @@ static void write_call(struct weld_store *store, const void *data, size_t size, 
     if (!(logged ? weld_redo_write(store->redo, data, size, address)
                  : weld_write_at(store->fd, data, size, address)))
         store->failure = errno;
-    /* Start the disk now, so that the last sync finds little to do. The last page may yet change;
-     * it goes with the write that follows it. */
-    if (!logged && size >= LARGE_BYTES)
-        sync_file_range(store->fd, (off_t)(address - MIN(address, PAGE_BYTES)),
-                        (off_t)(size + MIN(address, PAGE_BYTES) - (address + size) % PAGE_BYTES),
-                        SYNC_FILE_RANGE_WRITE);
+    if (!logged)
+        weld_flusher_note(&store->flusher, store->fd, address, size);
     counters->disk_ns += weld_now_ns() - started_ns;
     counters->bytes_written += size;
     weld_count_size(counters->write_sizes, size);
@@ -249,4 +245,11 @@ void weld_store_flush(struct weld_store *store)
     for (struct weld_held_extents *held = store->held; held < store->held + 2; held++)
         while (held->count > 0)
             release_oldest(store, held);
+}
+
+void weld_store_settle(struct weld_store *store)
+{
+    weld_store_flush(store);
+    int failure = weld_flusher_wait(&store->flusher);
+    store->failure = store->failure ? store->failure : failure;
 }

@@ -5,6 +5,7 @@
 
 #include "proto/transport/team.h"
 #include "proto/wire/message.h"
+#include "server/flusher.h"
 #include "server/redo.h"
 
 enum { WELD_HELD_EXTENTS = 64 };
@@ -28,6 +29,7 @@ struct weld_store {
     uint64_t end;           /* past the last byte that it allocated, or was told of */
     int failure; /* the first errno. Writes are dropped after it, so that HDF5 can close */
 
+    struct weld_flusher flusher;
     uint64_t align_bytes, granule_bytes, large_bytes, user_block_bytes, expected_bytes;
     struct weld_extent superblock;
     struct weld_held_extents held[2]; /* metadata, then raw data */
@@ -51,5 +53,8 @@ void weld_store_write(struct weld_store *store, const void *data, size_t size, u
 void weld_store_read(struct weld_store *store, void *out, size_t size, uint64_t address);
 /* Writes out all that it holds. */
 void weld_store_flush(struct weld_store *store);
+
+/* That, and then waits for the background's sync, so that `failure` is final. */
+void weld_store_settle(struct weld_store *store);
 
 #endif

@@ -2,7 +2,8 @@
  *
  * FAULT_KIND is "fail" (once), "full" (from then on), "kill" or "power"; FAULT_AT is N;
  * FAULT_COUNTER is a file in which all processes count. "power" first takes back some of the writes
- * that were not synced, chosen by FAULT_SEED. With "slow", every call waits FAULT_AT microseconds.
+ * that were not synced, chosen by FAULT_SEED. "background" fails syncs that are not on the main
+ * thread. With "slow", every call waits FAULT_AT microseconds.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -115,6 +116,9 @@ EXPORTED int fsync(int fd)
 
 EXPORTED int fdatasync(int fildes)
 {
+    errno = EIO;
+    if (kind_is("background") && gettid() != getpid())
+        return -1;
     return sync_file(SYS_fdatasync, fildes);
 }
 

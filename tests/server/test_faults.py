@@ -128,3 +128,10 @@ def test_without_locks_a_job_leaves_a_daemons_log_alone(weld, tmp_path_factory):
     command = ["sum", "--append", "-o", "out.h5", hdf5("b.h5", {"d": [2]})]
     assert strike(weld, command, counter, kind="kill", at=3)
     weld.refuses(*command, naming=["--to"], env=faulty(no_locks=1))
+
+
+def test_a_failed_sync_in_the_background_fails_the_job(weld):
+    hdf5("a.h5", {"d": np.ones(4 << 20)})
+    weld.refuses(
+        "merge", "-o", "out.h5", "a.h5", naming=["Input/output"], env=faulty(kind="background")
+    )
