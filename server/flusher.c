@@ -19,7 +19,8 @@ int weld_flusher_wait(struct weld_flusher *flusher)
 {
     if (flusher->started)
         pthread_join(flusher->thread, NULL);
-    flusher->started = flusher->ended = false;
+    flusher->started = false;
+    flusher->ended = false;
     return flusher->failure;
 }
 

@@ -8,7 +8,7 @@
 #include <sys/uio.h>
 
 enum {
-    NEAR_BYTES = 8 << 10,
+    NEAR_BYTES = 16 << 10,
     READ_BYTES = 1 << 20,
     BYTES_PER_THREAD = 256 << 10,
     READS_AHEAD = 256
@@ -154,6 +154,8 @@ bool weld_batch_run(int fd, GArray *segments, int threads, struct weld_read_repo
         bytes += read.size;
         g_array_append_val(reads, read);
     }
+    /* The system's own guesses would read all that lies between the requests too. */
+    posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
     g_autoptr(GPtrArray) helpers = g_ptr_array_new();
     while (helpers->len + 1 < MIN(MIN((guint)threads, reads->len), bytes / BYTES_PER_THREAD)) {
         GThread *thread = g_thread_try_new("h5weld", work, &batch, NULL);
@@ -164,6 +166,7 @@ bool weld_batch_run(int fd, GArray *segments, int threads, struct weld_read_repo
     work(&batch);
     for (guint i = 0; i < helpers->len; i++)
         g_thread_join(helpers->pdata[i]);
+    posix_fadvise(fd, 0, 0, POSIX_FADV_NORMAL);
     report->reads += reads->len;
     report->bytes_read += bytes;
     report->chunks_decoded += batch.decoded;
