@@ -22,8 +22,8 @@ add_library(faults MODULE server/faults.c)
 target_compile_definitions(faults PRIVATE _GNU_SOURCE)
 set_target_properties(faults PROPERTIES COMPILE_OPTIONS -Wall LINK_OPTIONS "")
 
-# Debian's own interpreter is the one that has its h5py and netCDF4.
-find_program(H5WELD_PYTHON python3 HINTS /usr/bin REQUIRED)
+# Debian's own interpreter has its h5py and netCDF4; one beside an HDF5 in CMAKE_PREFIX_PATH may not.
+find_program(H5WELD_PYTHON python3 HINTS /usr/bin NO_CMAKE_PATH REQUIRED)
 add_test(NAME end_to_end COMMAND ${H5WELD_PYTHON} -m pytest -n auto -rs ${CMAKE_CURRENT_SOURCE_DIR})
 # MPICH leaks, and the program leaves its memory to its exit. The Criterion suites do look for leaks.
 set_tests_properties(end_to_end PROPERTIES TIMEOUT 1500
