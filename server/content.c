@@ -98,9 +98,8 @@ static bool chunk_fits(const struct weld_dataset *dataset, const struct weld_mes
     for (int i = 0; i < dataset->rank; i++)
         if (chunk->start[i] >= dataset->dims[i] || chunk->start[i] % dataset->chunk[i] != 0)
             return false;
-    uint64_t all_filters = (UINT64_C(1) << dataset->pipeline->count) - 1;
-    return (chunk->number & all_filters) != all_filters ||
-           chunk->payload.size == weld_chunk_bytes(dataset);
+    return weld_stored_size_fits(dataset->pipeline->count, chunk->number, chunk->payload.size,
+                                 weld_chunk_bytes(dataset));
 }
 
 bool weld_apply_chunk(struct weld_objects *objects, const struct weld_message *message,

@@ -194,7 +194,8 @@ void weld_store_write(struct weld_store *store, const void *data, size_t size, u
 
 static void close_window(struct weld_store *store)
 {
-    write_out(store, store->window.bytes, store->window.used, store->window.start);
+    if (store->window.bytes)
+        write_out(store, store->window.bytes, store->window.used, store->window.start);
     g_free(store->window.bytes);
     store->window = (struct weld_extent){0};
 }

@@ -159,8 +159,9 @@ static bool try_copy(struct run *run, const struct weld_piece *piece, const stru
         return true;
     if (!source || !weld_sources_read_chunk(sources, source, start, sources->stored, &mask, err))
         return weld_fail_in_piece(run->output, piece, err);
-    if (run->output->dataset.pipeline->count == 0 &&
-        sources->stored->len != weld_chunk_bytes(&run->output->dataset)) {
+    const struct weld_dataset *dataset = &run->output->dataset;
+    if (!weld_stored_size_fits(dataset->pipeline->count, mask, sources->stored->len,
+                               weld_chunk_bytes(dataset))) {
         weld_error_set(err, WELD_CAUSE_GIVEN, "a chunk is damaged: it has the wrong size");
         return weld_fail_in_piece(run->output, piece, err);
     }

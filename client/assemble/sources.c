@@ -114,7 +114,7 @@ bool weld_sources_read_chunk(struct weld_sources *sources, const struct weld_sou
                              struct weld_error *err)
 {
     if (source->dataset)
-        return weld_chunk_read(source->dataset, start, bytes, filter_mask, err);
+        return weld_input_read_chunk(source->dataset, start, bytes, filter_mask, err);
     hid_t file = weld_files_get(sources->files, source->origin->file, err);
     return file >= 0 && weld_chunk_read_bare(&source->chunks, file, start, bytes, filter_mask, err);
 }

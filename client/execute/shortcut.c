@@ -1,6 +1,7 @@
 /* Whether H5Ocopy is right for a subtree. */
 #include "client/execute/shortcut.h"
 #include "client/input/header.h"
+#include "client/input/read.h"
 #include "client/provenance/provenance.h"
 #include "proto/base/activity.h"
 
@@ -25,6 +26,8 @@ static herr_t look_at_link(hid_t group, const char *name, const H5L_info_t *info
 {
     struct weld_shortcut *shortcut = context;
     char start[2] = "";
+    if (!weld_link_name_is_sound(name))
+        return 1;
     if (info->type == H5L_TYPE_SOFT)
         return *shortcut->input->nest &&
                (H5Lget_val(group, name, start, sizeof start, H5P_DEFAULT) < 0 || start[0] == '/');

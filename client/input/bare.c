@@ -59,7 +59,5 @@ bool weld_bare_describe(const struct weld_input *input, hid_t file, uint64_t add
     take_shape(dataset, &header);
     *stored_bytes = header.stored_bytes;
     *data_offset = header.stored_bytes ? input->user_block_bytes + header.data_address : 0;
-    return weld_dataset_is_consistent(dataset) &&
-           (dataset->layout == H5D_CHUNKED || header.stored_bytes == 0 ||
-            header.stored_bytes == weld_dataset_bytes(dataset));
+    return weld_dataset_is_consistent(dataset);
 }

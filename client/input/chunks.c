@@ -142,30 +142,18 @@ bool weld_chunks_list_bare(struct weld_chunks *chunks, const struct weld_input *
     weld_grid_init(&chunks->grid, description->rank, description->dims, description->chunk);
     if (chunks->grid.total == UINT64_MAX)
         return weld_fail(err, "it has room for over 2^64 chunks, which is the limit");
-    bool sound = weld_header_read_leaf(file, offset, description->rank, &leaf);
+    if (!weld_header_read_leaf(file, offset, description->rank, &leaf))
+        return weld_fail(err, "its index of chunks cannot be read again");
     chunks->stored = g_array_new(false, false, sizeof(uint64_t));
-    chunks->places = g_new(struct weld_chunk_place, sound ? leaf.count : 0);
-    for (const struct weld_leaf_chunk *chunk = leaf.chunks;
-         sound && chunk < leaf.chunks + leaf.count; chunk++) {
-        bool inside = true;
-        for (int i = 0; i < description->rank; i++) {
-            inside &= chunk->start[i] < description->dims[i];
-            sound &= chunk->start[i] % description->chunk[i] == 0;
-        }
-        guint at = chunks->stored->len;
-        if (!inside)
-            continue;
-        uint64_t number = weld_grid_number(&chunks->grid, chunk->start);
-        sound &= chunk->size > 0 &&
-                 (at == 0 || number > g_array_index(chunks->stored, uint64_t, at - 1));
-        g_array_append_val(chunks->stored, number);
-        chunks->places[at] = (struct weld_chunk_place){input->user_block_bytes + chunk->address,
-                                                       chunk->size, chunk->filter_mask};
+    chunks->places = g_new(struct weld_chunk_place, leaf.count);
+    for (size_t i = 0; i < leaf.count; i++) {
+        const struct weld_leaf_chunk *chunk = &leaf.chunks[i];
+        g_array_append_vals(chunks->stored,
+                            &(uint64_t){weld_grid_number(&chunks->grid, chunk->start)}, 1);
+        chunks->places[i] = (struct weld_chunk_place){input->user_block_bytes + chunk->address,
+                                                      chunk->size, chunk->filter_mask};
     }
-    /* As above, chunks beyond the shape are right only if all within it are there too. */
-    return (sound &&
-            (chunks->stored->len == leaf.count || chunks->stored->len == chunks->grid.total)) ||
-           weld_fail(err, "its index of chunks is damaged");
+    return true;
 }
 
 bool weld_chunk_read_bare(const struct weld_chunks *chunks, hid_t file, const hsize_t *start,
@@ -191,17 +179,4 @@ void weld_chunks_fini(struct weld_chunks *chunks)
 {
     g_clear_pointer(&chunks->stored, g_array_unref);
     g_clear_pointer(&chunks->places, g_free);
-}
-
-bool weld_chunk_read(hid_t dataset, const hsize_t *start, GString *bytes, uint32_t *filter_mask,
-                     struct weld_error *err)
-{
-    hsize_t size = 0;
-    if (H5Dget_chunk_storage_size(dataset, start, &size) < 0)
-        return weld_fail_hdf5(err, "find chunk");
-    if (size == 0 || size > WELD_MAX_CHUNK_BYTES)
-        return weld_fail(err, "its index of chunks is damaged");
-    g_string_set_size(bytes, size);
-    return H5Dread_chunk(dataset, H5P_DEFAULT, start, filter_mask, bytes->str) >= 0 ||
-           weld_fail_hdf5(err, "read chunk");
 }

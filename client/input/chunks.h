@@ -28,8 +28,4 @@ bool weld_chunks_list(struct weld_chunks *chunks, const struct weld_input *input
 bool weld_chunks_has(const struct weld_chunks *chunks, uint64_t number);
 void weld_chunks_fini(struct weld_chunks *chunks);
 
-/* The bytes of a chunk that is stored. */
-bool weld_chunk_read(hid_t dataset, const hsize_t *start, GString *bytes, uint32_t *filter_mask,
-                     struct weld_error *err);
-
 #endif

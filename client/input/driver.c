@@ -38,6 +38,7 @@ struct block {
 static struct block blocks[BLOCK_SETS][BLOCKS_PER_SET];
 static const struct file *opening; /* for open_file, which HDF5 calls */
 static uint64_t *located;          /* if set, raw data is not read: its offset and size go here */
+static GString *landing;           /* if set, raw data goes here, whatever its size */
 static weld_node_watch_fn *watcher;
 static void *watcher_context;
 
@@ -120,6 +121,8 @@ static herr_t read_bytes(H5FD_t *public, H5FD_mem_t type, hid_t transfer UNUSED,
         located[1] = size;
         return 0;
     }
+    if (landing && type == H5FD_MEM_DRAW && size <= file->size)
+        out = g_string_set_size(landing, size)->str;
     /* HDF5 guesses at the size of a superblock, and may ask for more than a tiny file has. */
     if (type == H5FD_MEM_SUPER && address <= file->size && size > file->size - address) {
         memset(out, 0, size);
@@ -288,6 +291,18 @@ int weld_input_descriptor(hid_t file)
 {
     void *handle;
     return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? -1 : ((struct file *)handle)->fd;
+}
+
+/* In a damaged file, H5Dread_chunk may read more than H5Dget_chunk_storage_size has said. */
+bool weld_input_read_chunk(hid_t dataset, const hsize_t *start, GString *bytes,
+                           uint32_t *filter_mask, struct weld_error *err)
+{
+    char unused;
+    landing = g_string_truncate(bytes, 0);
+    herr_t status = H5Dread_chunk(dataset, H5P_DEFAULT, start, filter_mask, &unused);
+    landing = NULL;
+    return status < 0 ? weld_fail_hdf5(err, "read chunk")
+                      : bytes->len > 0 || weld_fail(err, "its index of chunks is damaged");
 }
 
 bool weld_input_locate_chunk(hid_t dataset, const hsize_t *start, uint64_t *offset, uint64_t *size,

@@ -16,6 +16,9 @@ bool weld_input_read(hid_t file, uint64_t offset, size_t size, void *out, struct
 /* The descriptor of such a FILE, borrowed. */
 int weld_input_descriptor(hid_t file);
 
+/* The bytes of a chunk that is stored. */
+bool weld_input_read_chunk(hid_t dataset, const hsize_t *start, GString *bytes,
+                           uint32_t *filter_mask, struct weld_error *err);
 /* Where a stored chunk lies in its file, without reading it. HDF5's own call scans the whole index.
  */
 bool weld_input_locate_chunk(hid_t dataset, const hsize_t *start, uint64_t *offset, uint64_t *size,

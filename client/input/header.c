@@ -2,6 +2,7 @@
  */
 #include "client/input/header.h"
 #include "client/input/driver.h"
+#include "proto/data/grid.h"
 
 enum message {
     NIL = 0x00,
@@ -31,7 +32,9 @@ struct look {
     const char *own_prefix;
     struct weld_header *header;
     int version, blocks, chunk_rank;
-    bool has_type, has_shape, has_creation_order;
+    uint64_t element_bytes, chunk_element_bytes, layout,
+        filter_count; /* the first is 0 without a type */
+    bool has_shape, has_creation_order;
     bool has_more; /* than a bare dataset has */
 };
 
@@ -109,7 +112,8 @@ bool weld_header_read_leaf(hid_t file, uint64_t offset, int rank, struct weld_le
         return false;
     in = weld_cursor_on((struct weld_bytes){room, leaf->count * (24 + 8 * rank)});
     in.bad = !weld_input_read(file, offset + HEAD_BYTES, in.size, room, &ignored);
-    for (struct weld_leaf_chunk *chunk = leaf->chunks; weld_cursor_more(&in); chunk++) {
+    for (size_t n = 0; n < leaf->count; n++) {
+        struct weld_leaf_chunk *chunk = &leaf->chunks[n];
         chunk->size = number(&in, 4);
         chunk->filter_mask = number(&in, 4);
         for (int i = 0; i < rank; i++)
@@ -125,6 +129,7 @@ static bool layout_is_plain(struct look *look, struct weld_cursor in)
     struct weld_header *header = look->header;
     uint64_t version = number(&in, 1), layout = number(&in, 1);
     header->is_dataset = true;
+    look->layout = layout;
     if (version != 3 || layout > H5D_CHUNKED || layout == H5D_COMPACT) {
         look->has_more = true;
         return version == 3 && layout == H5D_COMPACT;
@@ -136,34 +141,77 @@ static bool layout_is_plain(struct look *look, struct weld_cursor in)
         return false;
     for (int i = 0; i < look->chunk_rank; i++)
         header->chunk[i] = number(&in, 4);
-    if (header->data_address == UINT64_MAX)
-        return !in.bad;
-    if (layout == H5D_CONTIGUOUS) {
+    if (layout == H5D_CHUNKED)
+        look->chunk_element_bytes = number(&in, 4);
+    else if (header->data_address != UINT64_MAX)
         header->stored_bytes = number(&in, 8);
-        return !in.bad;
-    }
+    return !in.bad;
+}
+
+/* Old headers and indexes have no checksums, and H5Ocopy would copy what does not fit. */
+static bool storage_fits(const struct look *look)
+{
+    struct weld_header *header = look->header;
     struct weld_leaf leaf;
-    if (in.bad ||
+    int rank = header->rank;
+    if (look->layout == H5D_COMPACT || header->data_address == UINT64_MAX)
+        return look->layout != H5D_CHUNKED || look->chunk_rank == rank;
+    if (look->layout == H5D_CONTIGUOUS)
+        return header->stored_bytes ==
+               weld_product(weld_element_count(rank, header->dims), look->element_bytes);
+    if (look->chunk_rank != rank || look->chunk_element_bytes != look->element_bytes ||
         !weld_header_read_leaf(look->file, look->input->user_block_bytes + header->data_address,
-                               look->chunk_rank, &leaf))
+                               rank, &leaf))
         return false;
-    for (header->chunks = 0; header->chunks < leaf.count; header->chunks++)
-        header->stored_bytes += leaf.chunks[header->chunks].size;
+    uint64_t chunk_bytes =
+        weld_product(weld_element_count(rank, header->chunk), look->element_bytes);
+    for (size_t n = 0; n < leaf.count; n++) {
+        const struct weld_leaf_chunk *chunk = &leaf.chunks[n];
+        int order = n == 0;
+        for (int i = 0; i < rank; i++) {
+            if (chunk_bytes == 0 || chunk->start[i] >= header->dims[i] ||
+                chunk->start[i] % header->chunk[i] != 0)
+                return false;
+            order = order ? order : weld_compare_numbers(&chunk->start[i], &chunk[-1].start[i]);
+        }
+        if (order <= 0 || !weld_stored_size_fits(look->filter_count, chunk->filter_mask,
+                                                 chunk->size, chunk_bytes))
+            return false;
+        header->stored_bytes += chunk->size;
+    }
+    header->chunks = leaf.count;
+    return true;
+}
+
+/* Version 1 has names, and H5Ocopy writes a broken message if one lacks its end. */
+static bool filters_are_sound(struct look *look, struct weld_cursor in)
+{
+    uint64_t version = number(&in, 1);
+    look->filter_count = number(&in, 1);
+    weld_get_raw(&in, version == 1 ? 6 : 0);
+    for (uint64_t i = 0; version == 1 && i < look->filter_count; i++) {
+        uint64_t name_bytes = number(&in, 4) >> 16, values = number(&in, 4) >> 16;
+        const char *name = weld_get_raw(&in, name_bytes).data;
+        weld_get_raw(&in, 4 * (values + values % 2));
+        if (in.bad || (name_bytes > 0 && name[name_bytes - 1] != '\0'))
+            return false;
+    }
     return true;
 }
 
 static void read_shape(struct look *look, struct weld_cursor in)
 {
-    enum { HAS_MAX = 1 };
+    enum { HAS_MAX = 1, NULL_SPACE = 2 };
     struct weld_header *header = look->header;
     uint64_t version = number(&in, 1), rank = number(&in, 1), flags = number(&in, 1);
-    number(&in, 5);
+    bool is_null = number(&in, version == 1 ? 5 : 1) == NULL_SPACE;
     header->rank = (int)MIN(rank, WELD_MAX_RANK);
     for (int i = 0; i < header->rank; i++)
         header->dims[i] = number(&in, 8);
     for (int i = 0; i < header->rank; i++)
         header->max[i] = flags & HAS_MAX ? number(&in, 8) : header->dims[i];
-    look->has_shape = !in.bad && version == 1 && rank <= WELD_MAX_RANK && flags <= HAS_MAX;
+    look->has_shape = !in.bad && (version == 1 || version == 2) && !is_null &&
+                      rank <= WELD_MAX_RANK && flags <= HAS_MAX;
 }
 
 static bool block_is_plain(struct look *look, uint64_t address, uint64_t size, bool continues);
@@ -182,8 +230,12 @@ static bool message_is_plain(struct look *look, enum message kind, struct weld_b
         read_shape(look, in);
         return true;
     case DATATYPE:
-        look->has_type = true;
-        return type_in(bytes) && weld_type_is_plain(type_in(bytes));
+        if (!type_in(bytes) || !weld_type_is_plain(type_in(bytes)))
+            return false;
+        look->element_bytes = type_in(bytes)->size;
+        return true;
+    case FILTERS:
+        return filters_are_sound(look, in);
     case LAYOUT:
         return layout_is_plain(look, in);
     case ATTRIBUTE:
@@ -205,7 +257,6 @@ static bool message_is_plain(struct look *look, enum message kind, struct weld_b
     case FILL:
     case LINK:
     case GROUP_INFO:
-    case FILTERS:
     case COMMENT:
     case OLD_TIME:
     case TIME:
@@ -256,9 +307,10 @@ bool weld_header_is_plain(const struct weld_input *input, hid_t file, uint64_t a
         in.at = OLD_PREFIX_BYTES;
     }
     bool plain = block_is_plain(&look, address + in.at, size, false) &&
-                 look.has_type == header->is_dataset && header->is_dataset != header->is_group;
+                 (look.element_bytes > 0) == header->is_dataset &&
+                 header->is_dataset != header->is_group &&
+                 (header->is_group || (look.has_shape && storage_fits(&look)));
     /* Version 2 has a checksum, which only HDF5 checks. */
-    header->is_bare = plain && header->is_dataset && look.version == 1 && look.has_shape &&
-                      !look.has_more && (look.chunk_rank == 0 || look.chunk_rank == header->rank);
+    header->is_bare = plain && header->is_dataset && look.version == 1 && !look.has_more;
     return plain;
 }

@@ -116,6 +116,7 @@ const char *weld_read_comment(hid_t object, struct weld_arena *arena)
 struct link_reader {
     GArray *found;
     struct weld_arena *arena;
+    bool by_name;
 };
 
 static herr_t on_link(hid_t group, const char *name, const H5L_info_t *info, void *context)
@@ -125,6 +126,11 @@ static herr_t on_link(hid_t group, const char *name, const H5L_info_t *info, voi
         weld_arena_text(reader->arena, name), info->cset == H5T_CSET_UTF8, info->type, 0, {0}};
     H5L_info_t told;
     weld_activity_step();
+    const GArray *found = reader->found;
+    if (!weld_link_name_is_sound(name) ||
+        (reader->by_name && found->len > 0 &&
+         strcmp(g_array_index(found, struct weld_link, found->len - 1).name, name) >= 0))
+        return 1;
     if (info->type > H5L_TYPE_EXTERNAL) {
         if (!weld_user_link_register(info->type) ||
             H5Lget_info(group, name, &told, H5P_DEFAULT) < 0)
@@ -148,11 +154,14 @@ static herr_t on_link(hid_t group, const char *name, const H5L_info_t *info, voi
 GArray *weld_read_links(hid_t group, unsigned order, struct weld_arena *arena,
                         struct weld_error *err)
 {
-    struct link_reader reader = {g_array_new(false, false, sizeof(struct weld_link)), arena};
-    if (H5Literate(group, order & WELD_LINKS_TRACKED ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME,
-                   H5_ITER_INC, NULL, on_link, &reader) >= 0)
+    struct link_reader reader = {g_array_new(false, false, sizeof(struct weld_link)), arena,
+                                 !(order & WELD_LINKS_TRACKED)};
+    herr_t status = H5Literate(group, reader.by_name ? H5_INDEX_NAME : H5_INDEX_CRT_ORDER,
+                               H5_ITER_INC, NULL, on_link, &reader);
+    if (status == 0)
         return reader.found;
-    weld_error_set(err, WELD_CAUSE_HDF5, "list links");
+    weld_error_set(err, status < 0 ? WELD_CAUSE_HDF5 : WELD_CAUSE_GIVEN,
+                   status < 0 ? "list links" : "the names of its links are damaged");
     g_array_unref(reader.found);
     return NULL;
 }

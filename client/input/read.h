@@ -20,6 +20,12 @@ bool weld_read_attributes(struct weld_files *files, const struct weld_input *inp
 /* In ARENA; NULL if the object has none. */
 const char *weld_read_comment(hid_t object, struct weld_arena *arena);
 
+/* Only damage gives a link an empty name, or one with a slash. */
+static inline bool weld_link_name_is_sound(const char *name)
+{
+    return *name && !strchr(name, '/');
+}
+
 struct weld_link {
     const char *name;
     bool utf8_name;

@@ -174,8 +174,10 @@ static bool put_object(struct look *look, hid_t object, struct weld_error *err)
               &attributes);
     if (kind == WELD_NODE_GROUP)
         return put_links(look, object, order, &arena, err);
-    if (offset && weld_type_is_plain(dataset.type) && stored_bytes < weld_dataset_bytes(&dataset))
-        return weld_fail(err, "it is damaged: its storage is smaller than its shape");
+    if ((offset && weld_type_is_plain(dataset.type) &&
+         stored_bytes < weld_dataset_bytes(&dataset)) ||
+        (!dataset.external && stored_bytes > look->origin->file->size_bytes))
+        return weld_fail(err, "it is damaged: its storage does not fit its shape, or its file");
     put_dataset(look, &dataset, committed, stored_bytes,
                 weld_type_is_plain(dataset.type) ? offset : 0);
     return true;

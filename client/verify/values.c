@@ -1,4 +1,5 @@
 /* Compares a dataset's values with its pieces, cell by cell. */
+#include "client/input/driver.h"
 #include "client/input/read.h"
 #include "client/values/convert.h"
 #include "client/values/equal.h"
@@ -132,7 +133,7 @@ static bool is_stored_alike(struct check *check, const struct weld_piece *piece,
         g_string_truncate(stored[i], 0);
         if (!source ||
             (weld_chunks_has(&source->chunks, weld_grid_number(&source->chunks.grid, at)) &&
-             !weld_chunk_read(source->dataset, at, stored[i], &masks[i], &ignored)))
+             !weld_input_read_chunk(source->dataset, at, stored[i], &masks[i], &ignored)))
             return false;
     }
     return masks[0] == masks[1] && g_string_equal(stored[0], stored[1]) &&

@@ -108,8 +108,16 @@ bool weld_dataset_is_consistent(const struct weld_dataset *dataset)
         if (dataset->dims[i] > dataset->max[i] || dataset->dims[i] > INT64_MAX / 2 ||
             (dataset->layout == H5D_CHUNKED && dataset->chunk[i] == 0))
             return false;
-    return dataset->layout != H5D_CHUNKED ||
-           (dataset->rank > 0 && weld_chunk_bytes(dataset) <= WELD_MAX_CHUNK_BYTES);
+    return (unsigned)dataset->fill_time <= H5D_FILL_TIME_IFSET &&
+           (dataset->layout != H5D_CHUNKED ||
+            (dataset->rank > 0 && weld_chunk_bytes(dataset) <= WELD_MAX_CHUNK_BYTES));
+}
+
+bool weld_stored_size_fits(uint64_t filter_count, uint32_t filter_mask, uint64_t size,
+                           uint64_t chunk_bytes)
+{
+    uint64_t all_filters = (UINT64_C(1) << MIN(filter_count, WELD_MAX_FILTERS)) - 1;
+    return size > 0 && ((filter_mask & all_filters) != all_filters || size == chunk_bytes);
 }
 
 bool weld_dataset_describe(hid_t open, struct weld_dataset *dataset, uint64_t *committed,
@@ -134,9 +142,9 @@ bool weld_dataset_describe(hid_t open, struct weld_dataset *dataset, uint64_t *c
     bool whole = dataset->layout != H5D_CHUNKED ||
                  (H5Pget_chunk(list, WELD_MAX_RANK, dataset->chunk) == dataset->rank &&
                   H5Pget_chunk_opts(list, &dataset->chunk_options) >= 0);
-    if (!whole || !weld_dataset_is_consistent(dataset))
-        return weld_fail(err, "its shape is damaged, or a chunk is over the limit of 4 GiB");
-    return describe_fill(list, dataset, arena, err);
+    return describe_fill(list, dataset, arena, err) &&
+           ((whole && weld_dataset_is_consistent(dataset)) ||
+            weld_fail(err, "its description is damaged, or a chunk is over the limit of 4 GiB"));
 }
 
 hid_t weld_space_create(int rank, const hsize_t *dims, const hsize_t *max)

@@ -50,6 +50,9 @@ hid_t weld_dataset_creation_list(const struct weld_dataset *dataset, struct weld
 int weld_space_shape(hid_t space, hsize_t *dims, hsize_t *max);
 /* Whether its shape, maximum shape and chunks are possible together. */
 bool weld_dataset_is_consistent(const struct weld_dataset *dataset);
+/* A chunk that skips all of its filters must have its plain size. */
+bool weld_stored_size_fits(uint64_t filter_count, uint32_t filter_mask, uint64_t size,
+                           uint64_t chunk_bytes);
 bool weld_dims_equal(int rank, const hsize_t *a, const hsize_t *b);
 /* Whether one creation list serves both. */
 bool weld_datasets_stored_alike(const struct weld_dataset *a, const struct weld_dataset *b);

@@ -173,3 +173,24 @@ def test_damaged_inputs_give_a_result_or_one_line(weld, seed):
             assert result.returncode == 1 and "damaged.h5" in result.stderr, result.stderr
             assert SANITIZED or len(result.stderr.splitlines()) == 1
         assert sorted(os.listdir()) == ["damaged.h5", "whole.h5"]
+
+
+@pytest.mark.parametrize("job", ["merge", "concat"])
+@pytest.mark.parametrize(
+    "landmark, offset, value",
+    [(b"TREE\x01", 25, 4), (b"TREE\x01", 32, 1), (b"deflate", 7, 1), (b"z1\0", 1, ord("0"))],
+    ids=["chunk size", "chunk place", "filter name", "link name"],
+)
+def test_damage_that_no_checksum_shows_is_refused_or_harmless(weld, job, landmark, offset, value):
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("g/c", data=np.arange(24), chunks=(8,))
+        for name in ("g/z0", "g/z1"):
+            file.create_dataset(name, data=np.arange(24), compression="gzip")
+    damaged = bytearray(Path("a.h5").read_bytes())
+    damaged[damaged.index(landmark) + offset] = value
+    Path("a.h5").write_bytes(damaged)
+    result = weld.run(job, "-q", "-o", "out.h5", "a.h5")
+    if result.returncode == 0:
+        assert [read(f"g/{name}") for name in ("c", "z0", "z1")] == [list(range(24))] * 3
+    else:
+        assert "a.h5" in result.stderr and "crashed" not in result.stderr, result.stderr
