@@ -149,11 +149,10 @@ static bool look_at(struct walk *walk, struct object *object, struct weld_error 
     struct weld_origin *origin = &object->origin;
     if (!object->handle)
         return true;
-    if (object->info.type == H5O_TYPE_DATASET)
-        origin->stored_bytes = H5Dget_storage_size(object->handle);
     if (object->info.type == H5O_TYPE_DATASET &&
-        !weld_dataset_describe(object->handle, &object->dataset, &origin->committed, &object->arena,
-                               err))
+        !(weld_read_stored_bytes(object->handle, &origin->stored_bytes, err) &&
+          weld_dataset_describe(object->handle, &object->dataset, &origin->committed,
+                                &object->arena, err)))
         return false;
     origin->order = object->info.type == H5O_TYPE_DATASET
                         ? object->dataset.order

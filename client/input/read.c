@@ -13,6 +13,13 @@ static void keep(void *memory G_GNUC_UNUSED, void *arena G_GNUC_UNUSED)
 {
 }
 
+bool weld_read_stored_bytes(hid_t dataset, uint64_t *bytes, struct weld_error *err)
+{
+    /* Zero is also HDF5's answer to a damaged index, which must not pass for a dataset of fill. */
+    return (*bytes = H5Dget_storage_size(dataset)) > 0 || H5Eget_num(H5E_DEFAULT) == 0 ||
+           weld_fail_hdf5(err, "list chunks");
+}
+
 bool weld_read_box(struct weld_files *files, const struct weld_input *input, hid_t dataset,
                    const struct weld_type *type, int rank, const hsize_t *start,
                    const hsize_t *step, const hsize_t *count, void *live, struct weld_arena *arena,

@@ -12,6 +12,8 @@ bool weld_read_box(struct weld_files *files, const struct weld_input *input, hid
                    const hsize_t *step, const hsize_t *count, void *live, struct weld_arena *arena,
                    struct weld_error *err);
 
+bool weld_read_stored_bytes(hid_t dataset, uint64_t *bytes, struct weld_error *err);
+
 /* All attributes of an open object, in ARENA. ORDER is its weld_order flags. */
 bool weld_read_attributes(struct weld_files *files, const struct weld_input *input, hid_t object,
                           unsigned order, struct weld_attributes *list, struct weld_arena *arena,

@@ -1,5 +1,6 @@
 /* Replaces a virtual dataset by pieces of its sources, whose chunks can then be copied. HDF5 reads
  * a missing source as fill, so each is opened and checked here. */
+#include "client/input/read.h"
 #include "client/plan/overlaps.h"
 #include "client/plan/steps.h"
 #include <string.h>
@@ -177,8 +178,7 @@ static const struct weld_origin *open_source(struct flattening *flattening, cons
         !weld_dataset_describe(open, dataset, &origin->committed, flattening->arena, err))
         return NULL;
     origin->stored = origin->dataset = dataset;
-    origin->stored_bytes = H5Dget_storage_size(open);
-    return origin;
+    return weld_read_stored_bytes(open, &origin->stored_bytes, err) ? origin : NULL;
 }
 
 static bool go_without(struct flattening *flattening, struct weld_error *err)

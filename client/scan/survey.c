@@ -148,9 +148,10 @@ static bool put_object(struct look *look, hid_t object, struct weld_error *err)
         g_hash_table_add(look->visited, GSIZE_TO_POINTER(info.addr));
 
     struct weld_dataset dataset;
-    uint64_t committed = 0,
+    uint64_t committed = 0, stored_bytes = 0,
              offset = kind == WELD_NODE_DATASET ? H5Dget_offset(object) : HADDR_UNDEF;
-    uint64_t stored_bytes = kind == WELD_NODE_DATASET ? H5Dget_storage_size(object) : 0;
+    if (kind == WELD_NODE_DATASET && !weld_read_stored_bytes(object, &stored_bytes, err))
+        return false;
     offset = offset == HADDR_UNDEF || stored_bytes == 0 ? 0 : offset;
     bool packs = job->options->job == WELD_PACK;
     if (kind == WELD_NODE_TYPE)

@@ -86,8 +86,8 @@ static bool check_dataset(struct verifier *verifier, hid_t object, const struct 
                         *b = weld_shape_text(output->dataset.rank, output->dataset.dims);
         return weld_fail(err, "its shape is %s, and should be %s", a, b);
     }
-    actual.stored_bytes = H5Dget_storage_size(object);
-    bool ok = weld_verify_values(verifier->job, &verifier->sources, output, &actual, task->part,
+    bool ok = weld_read_stored_bytes(object, &actual.stored_bytes, err) &&
+              weld_verify_values(verifier->job, &verifier->sources, output, &actual, task->part,
                                  task->parts, err);
     weld_sources_clear(&verifier->sources);
     return ok;

@@ -178,8 +178,14 @@ def test_damaged_inputs_give_a_result_or_one_line(weld, seed):
 @pytest.mark.parametrize("job", ["merge", "concat"])
 @pytest.mark.parametrize(
     "landmark, offset, value",
-    [(b"TREE\x01", 25, 4), (b"TREE\x01", 32, 1), (b"deflate", 7, 1), (b"z1\0", 1, ord("0"))],
-    ids=["chunk size", "chunk place", "filter name", "link name"],
+    [
+        (b"TREE\x01", 0, 0),
+        (b"TREE\x01", 25, 4),
+        (b"TREE\x01", 32, 1),
+        (b"deflate", 7, 1),
+        (b"z1\0", 1, ord("0")),
+    ],
+    ids=["index", "chunk size", "chunk place", "filter name", "link name"],
 )
 def test_damage_that_no_checksum_shows_is_refused_or_harmless(weld, job, landmark, offset, value):
     with h5py.File("a.h5", "w") as file:
