@@ -227,19 +227,23 @@ def time_checks(bench: Bench) -> None:
     heading("Verifying and linking", "command", "h5weld", "peer", "speed", "MiB")
     for job, workload in [
         ("merge", "small"),
+        ("merge", "big"),
+        ("merge --nest", "events"),
         ("concat", "records"),
-        ("sum", "runs"),
         ("concat", "events"),
+        ("tile", "ragged_tiles"),
     ]:
         files = bench.inputs(workload)
         for name in ["a.h5", "b.h5"]:
-            subprocess.run([bench.program, job, "-q", "--force", "-o", name, *files], check=True)
+            subprocess.run(
+                [bench.program, *job.split(), "-q", "--force", "-o", name, *files], check=True
+            )
         # h5diff compares two outputs: it cannot join inputs.
         diff = ["h5diff", "--exclude-attribute", "/", "a.h5", "b.h5"]
         compare(
             bench,
             f"verify {job}, {workload}",
-            [bench.program, "verify", job, "-q", "-o", "a.h5", *files],
+            [bench.program, "verify", *job.split(), "-q", "-o", "a.h5", *files],
             "h5diff",
             diff,
             self_timed=False,
@@ -255,6 +259,20 @@ def time_checks(bench: Bench) -> None:
             script,
             self_timed=False,
         )
+
+
+def time_disk(bench: Bench) -> None:
+    heading("Beside the disk", "command", "h5weld", "peer", "speed", "MiB")
+    files = bench.inputs("dense")
+    compare(
+        bench,
+        f"sum, dense, {sum(path.stat().st_size for path in files) / 1e9:.1f} GB, cold",
+        [bench.program, "sum", "-q", "-o", OUT, *files],
+        "only reading the inputs",
+        ["sh", "-c", 'cat "$@" > /dev/null', "sh", *files],
+        files,
+        self_timed=False,
+    )
 
 
 def time_scale(bench: Bench) -> None:
@@ -307,8 +325,8 @@ def main() -> None:
     parser.add_argument(
         "parts",
         nargs="*",
-        default=["jobs", "library", "checks", "scale"],
-        help="jobs, library, checks or scale",
+        default=["jobs", "library", "checks", "disk", "scale"],
+        help="jobs, library, checks, disk or scale",
     )
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--folder", type=Path, help="keep the workloads here, for later runs")
@@ -320,7 +338,12 @@ def main() -> None:
     args = parser.parse_args()
     bench = Bench(args.build.resolve(), args.scale, args.seed, args.rounds, args.only)
     print(f"{bench.cores} cores, scale {args.scale:g}, seed {args.seed}")
-    others = {"library": time_library, "checks": time_checks, "scale": time_scale}
+    others = {
+        "library": time_library,
+        "checks": time_checks,
+        "disk": time_disk,
+        "scale": time_scale,
+    }
     with tempfile.TemporaryDirectory(dir=".") as temporary:
         folder = args.folder or Path(temporary)
         folder.mkdir(exist_ok=True)
