@@ -126,7 +126,7 @@ def time_jobs(bench: Bench) -> dict[str, list[float]]:
             if bench.only and name not in bench.only:
                 continue
             files = bench.inputs(name)
-            own = [bench.program, job, "-q", "-o", OUT, *files]
+            own = [bench.program, job, "-q", "-o", OUT, files[0].parent]
             commands: dict[str, Sequence[object]] = {
                 "local": own,
                 "MPI": ["mpiexec", "-n", bench.cores, *own],
