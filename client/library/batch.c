@@ -11,7 +11,8 @@ enum {
     NEAR_BYTES = 16 << 10,
     READ_BYTES = 1 << 20,
     BYTES_PER_THREAD = 256 << 10,
-    READS_AHEAD = 256
+    READS_AHEAD = 256,
+    SCATTERED_RATIO = 4
 };
 
 /* One call on the file, for the segments from FIRST to before END. */
@@ -24,6 +25,7 @@ struct batch {
     int fd;
     const struct weld_segment *segments;
     GArray *reads;
+    bool scattered; /* the reads cover little of the stretch that they lie in */
     atomic_uint next, advised;
     _Atomic uint64_t decoded;
     atomic_bool failed;
@@ -89,19 +91,27 @@ static bool deliver(struct batch *batch, struct hand *hand, const struct weld_se
     return true;
 }
 
-/* Once one read finds the cache cold, the disk is told of those to come. */
-static bool fetch(struct batch *batch, guint index, char *out)
+static void announce_reads_from(struct batch *batch, guint index)
 {
-    const struct read *reads = (struct read *)batch->reads->data, *read = &reads[index];
-    if (preadv2(batch->fd, &(struct iovec){out, read->size}, 1, (off_t)read->offset, RWF_NOWAIT) ==
-        (ssize_t)read->size)
-        return true;
+    const struct read *reads = (struct read *)batch->reads->data;
     guint end = index;
     for (uint64_t bytes = 0;
          end < batch->reads->len && end < index + READS_AHEAD && bytes < 32 * READ_BYTES; end++)
         bytes += reads[end].size;
     for (guint i = MAX(index, atomic_exchange(&batch->advised, end)); i < end; i++)
         posix_fadvise(batch->fd, (off_t)reads[i].offset, (off_t)reads[i].size, POSIX_FADV_WILLNEED);
+}
+
+/* Once a scattered read finds the cache cold, the disk is told of those to come. */
+static bool fetch(struct batch *batch, guint index, char *out)
+{
+    const struct read *read = &g_array_index(batch->reads, struct read, index);
+    if (batch->scattered) {
+        if (preadv2(batch->fd, &(struct iovec){out, read->size}, 1, (off_t)read->offset,
+                    RWF_NOWAIT) == (ssize_t)read->size)
+            return true;
+        announce_reads_from(batch, index);
+    }
     errno = ENODATA;
     return weld_read_at(batch->fd, out, read->size, read->offset) == (ssize_t)read->size;
 }
@@ -140,7 +150,7 @@ bool weld_batch_run(int fd, GArray *segments, int threads, struct weld_read_repo
     g_autoptr(GArray) reads = g_array_new(false, false, sizeof(struct read));
     struct batch batch = {
         .fd = fd, .segments = (struct weld_segment *)segments->data, .reads = reads, .err = err};
-    uint64_t bytes = 0;
+    uint64_t bytes = 0, stretch = 0;
     for (guint i = 0; i < segments->len;) {
         struct read read = {batch.segments[i].offset, 0, i, i};
         for (const struct weld_segment *next = &batch.segments[i]; i < segments->len;
@@ -152,10 +162,13 @@ bool weld_batch_run(int fd, GArray *segments, int threads, struct weld_read_repo
             read.size = MAX(read.size, end);
         }
         bytes += read.size;
+        stretch = read.offset + read.size - batch.segments[0].offset;
         g_array_append_val(reads, read);
     }
-    /* The system's own guesses would read all that lies between the requests too. */
-    posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
+    /* The system's read-ahead takes all that lies between the reads too, which pays only where
+     * they are close. */
+    batch.scattered = bytes < stretch / SCATTERED_RATIO;
+    posix_fadvise(fd, 0, 0, batch.scattered ? POSIX_FADV_RANDOM : POSIX_FADV_SEQUENTIAL);
     g_autoptr(GPtrArray) helpers = g_ptr_array_new();
     while (helpers->len + 1 < MIN(MIN((guint)threads, reads->len), bytes / BYTES_PER_THREAD)) {
         GThread *thread = g_thread_try_new("h5weld", work, &batch, NULL);
