@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ if os.path.exists(sys.argv[1]):
 print(status, time.perf_counter() - started, usage.ru_maxrss)
 """
 OUT = Path("out.h5")
+SLOW_SECONDS = 15
 
 
 @dataclass
@@ -27,10 +28,14 @@ class Timing:
     printed: list[str]
 
 
-def drop_from_cache(paths: Sequence[Path]) -> None:
+def set_cache(paths: Sequence[Path], cold: bool) -> None:
+    """Warm files are read anew each time: the system may have dropped them since the last run."""
     for path in paths:
         with path.open("rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            if cold:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            while not cold and file.read(1 << 20):
+                pass
 
 
 def run_once(command: Sequence[object]) -> Timing:
@@ -47,15 +52,16 @@ def run_once(command: Sequence[object]) -> Timing:
 def race(
     commands: dict[str, Sequence[object]],
     rounds: int,
-    before: Callable[[], None] = lambda: None,
+    inputs: Sequence[Path],
+    cold: bool = False,
     self_timed: bool = False,
 ) -> dict[str, Timing]:
     """The median run of each. They take turns, so all meet the same disk; slow ones run once."""
     runs: dict[str, list[Timing]] = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():
-            if not runs[name] or runs[name][0].seconds < 4:
-                before()
+            if not runs[name] or runs[name][0].seconds < SLOW_SECONDS:
+                set_cache(inputs, cold)
                 runs[name].append(run_once(command))
                 if self_timed:
                     runs[name][-1].seconds = float(runs[name][-1].printed[-1])

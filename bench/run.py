@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import OUT, drop_from_cache, race
+from measure import OUT, race
 
 HERE = Path(__file__).resolve().parent
 # Each job, its workload, and its peers besides those on the PATH.
@@ -141,8 +141,7 @@ def time_jobs(bench: Bench) -> dict[str, list[float]]:
                 for peer in peer_names.split()
                 if (found := bench.peer(peer, job, files))
             }
-            dropped = files if cold else []
-            times = race(commands | peers, bench.rounds, lambda: drop_from_cache(dropped))  # noqa: B023
+            times = race(commands | peers, bench.rounds, files, bool(cold))
             best = min(peers or ["cat"], key=lambda peer: times[peer].seconds)  # noqa: B023
             local, peer = times["local"], times[best]
             gains = ratios[f"{job} {workload}"] = [
@@ -167,12 +166,11 @@ def compare(
     own: Sequence[object],
     name: str,
     peer: Sequence[object],
-    cold: Sequence[Path] = (),
+    inputs: Sequence[Path] = (),
+    cold: bool = False,
     self_timed: bool = True,
 ) -> None:
-    times = race(
-        {"own": own, "peer": peer}, bench.rounds, lambda: drop_from_cache(cold), self_timed
-    )
+    times = race({"own": own, "peer": peer}, bench.rounds, inputs, cold, self_timed)
     if self_timed and times["own"].printed[:-1] != times["peer"].printed[:-1]:
         raise RuntimeError(f"{what}: the results differ")
     row(
@@ -190,7 +188,6 @@ def time_library(bench: Bench) -> None:
     subprocess.run([bench.program, "pack", "-q", "--force", "-o", "packed.h5", cells], check=True)
     count, rows = int(20000 * bench.scale), int(20e6 * bench.scale)
     for cache in ["warm", "cold"]:
-        cold = [cells, Path("packed.h5")] if cache == "cold" else []
         for what, own in {
             "packed": ["packed", "packed.h5"],
             "original": ["batch", str(cells)],
@@ -201,7 +198,8 @@ def time_library(bench: Bench) -> None:
                 [reader, *own, count],
                 "H5Dopen loop",
                 [reader, "loop", cells, count],
-                cold,
+                [cells, Path("packed.h5")],
+                cache == "cold",
             )
     for table in bench.inputs("table"):
         compare(
@@ -210,6 +208,7 @@ def time_library(bench: Bench) -> None:
             [reader, "members", table, rows],
             "H5Dread",
             [reader, "plain", table, rows],
+            [table],
         )
     side = 2 * round(256 * bench.scale ** (1 / 3))
     for compress in ["none", "gzip:4"] * (bench.build / "bench/dump_parallel_hdf5").exists():
@@ -234,11 +233,13 @@ def time_checks(bench: Bench) -> None:
         ("tile", "ragged_tiles"),
     ]:
         files = bench.inputs(workload)
-        for name in ["a.h5", "b.h5"]:
+        # h5diff cannot join inputs, so it compares two outputs. One keeps the inputs' small chunks,
+        # which gives it as many to decode as verify has.
+        as_inputs = ["--chunks", "128,1"] * ((job, workload) == ("concat", "events"))
+        for output in [["a.h5"], ["b.h5", *as_inputs]]:
             subprocess.run(
-                [bench.program, *job.split(), "-q", "--force", "-o", name, *files], check=True
+                [bench.program, *job.split(), "-q", "--force", "-o", *output, *files], check=True
             )
-        # h5diff compares two outputs: it cannot join inputs.
         diff = ["h5diff", "--exclude-attribute", "/", "a.h5", "b.h5"]
         compare(
             bench,
@@ -246,6 +247,7 @@ def time_checks(bench: Bench) -> None:
             [bench.program, "verify", *job.split(), "-q", "-o", "a.h5", *files],
             "h5diff",
             diff,
+            [Path("a.h5"), Path("b.h5"), *files],
             self_timed=False,
         )
     for count in [1000, 10000]:
@@ -257,6 +259,7 @@ def time_checks(bench: Bench) -> None:
             [bench.program, "concat", "-q", "--link", "-o", OUT, files[0].parent],
             "script",
             script,
+            files,
             self_timed=False,
         )
 
@@ -268,9 +271,10 @@ def time_disk(bench: Bench) -> None:
         bench,
         f"sum, dense, {sum(path.stat().st_size for path in files) / 1e9:.1f} GB, cold",
         [bench.program, "sum", "-q", "-o", OUT, *files],
-        "only reading the inputs",
-        ["sh", "-c", 'cat "$@" > /dev/null', "sh", *files],
+        "cat, reading all and writing one",
+        ["sh", "-c", f'cat "$@" > /dev/null; cat "$1" > {OUT}', "sh", *files],
         files,
+        cold=True,
         self_timed=False,
     )
 
@@ -279,8 +283,9 @@ def time_scale(bench: Bench) -> None:
     heading("Many inputs, with 128 file descriptors", "job", "5,000", "50,000", "ratio", "MiB")
     for job in ["merge --nest", "concat", "stack", "tile --grid {}", "sum", "pack --nest"]:
         commands: dict[str, Sequence[object]] = {}
+        files: list[Path] = []
         for count in [5000, 50000]:
-            folder = bench.inputs("tiny", count / 3 + 0.1)[0].parent
+            files += bench.inputs("tiny", count / 3 + 0.1)
             commands[str(count)] = [
                 "prlimit",
                 "--nofile=128",
@@ -289,9 +294,9 @@ def time_scale(bench: Bench) -> None:
                 "-q",
                 "-o",
                 OUT,
-                folder,
+                files[-1].parent,
             ]
-        few, many = race(commands, min(bench.rounds, 3)).values()
+        few, many = race(commands, min(bench.rounds, 3), files).values()
         row(
             job.split()[0],
             f"{few.seconds:.2f} s",
