@@ -4,8 +4,8 @@
 #include "proto/codec/codec.h"
 #include <math.h>
 
-bool weld_parse_flag(const char *text G_GNUC_UNUSED, void *field,
-                     struct weld_error *err G_GNUC_UNUSED)
+bool weld_parse_flag(const char *text [[maybe_unused]], void *field,
+                     struct weld_error *err [[maybe_unused]])
 {
     return *(bool *)field = true;
 }

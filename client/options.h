@@ -5,7 +5,6 @@
 #include "proto/base/hdf5.h"
 #include "proto/base/limits.h"
 #include <glib.h>
-#include <stdbool.h>
 
 enum weld_job_kind { WELD_MERGE, WELD_CONCAT, WELD_STACK, WELD_TILE, WELD_SUM, WELD_PACK };
 enum weld_missing { WELD_MISSING_REFUSE, WELD_MISSING_FILL, WELD_MISSING_SKIP };

@@ -1,6 +1,6 @@
 """The Spack recipe. docs/install.md says how to use it."""
 
-from spack.package import CMakePackage, depends_on, license, variant, version
+from spack.package import CMakePackage, conflicts, depends_on, license, variant, version
 
 
 class H5weld(CMakePackage):
@@ -14,9 +14,11 @@ class H5weld(CMakePackage):
     variant("mpi", default=True, description="Run as an MPI job")
     variant("fortran", default=True, description="Build the Fortran module")
 
+    conflicts("%gcc@:15")
+
     depends_on("c", type="build")
     depends_on("fortran", type="build", when="+fortran")
-    depends_on("cmake@3.20:", type="build")
+    depends_on("cmake@4.4:", type="build")
     depends_on("pkgconfig", type="build")
     depends_on("hdf5@1.10.5:~mpi")
     depends_on("mpi", when="+mpi")

@@ -30,7 +30,7 @@ static void on_crash(int signal)
                : "a worker crashed");
 }
 
-static void on_cpu_time(int signal G_GNUC_UNUSED)
+static void on_cpu_time(int signal [[maybe_unused]])
 {
     static unsigned long steps_before;
     if (weld_activity.file && weld_activity.steps == steps_before)

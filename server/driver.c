@@ -1,8 +1,6 @@
 /* The HDF5 file driver for outputs. */
 #include "server/driver.h"
 
-#define UNUSED G_GNUC_UNUSED
-
 enum { METADATA_CACHE_BYTES = 256 << 10, APPEND_CACHE_BYTES = 4 << 20 };
 
 /* H5Ocopy keeps a group's old format, in which HDF5's own width costs each 544 bytes. */
@@ -18,8 +16,8 @@ static struct weld_driver *driver_of(const H5FD_t *file)
     return ((const struct file *)file)->driver;
 }
 
-static H5FD_t *open_file(const char *name UNUSED, unsigned flags UNUSED, hid_t access,
-                         haddr_t most UNUSED)
+static H5FD_t *open_file(const char *name [[maybe_unused]], unsigned flags [[maybe_unused]],
+                         hid_t access, haddr_t most [[maybe_unused]])
 {
     struct weld_driver *const *driver = H5Pget_driver_info(access);
     /* Links and virtual datasets pass the driver on to other files, which a writer never opens. */
@@ -36,7 +34,8 @@ static herr_t close_file(H5FD_t *file)
     return 0;
 }
 
-static haddr_t allocate(H5FD_t *file, H5FD_mem_t type, hid_t transfer UNUSED, hsize_t size)
+static haddr_t allocate(H5FD_t *file, H5FD_mem_t type, hid_t transfer [[maybe_unused]],
+                        hsize_t size)
 {
     struct weld_driver *driver = driver_of(file);
     if (driver->placed && type == H5FD_MEM_DRAW)
@@ -50,7 +49,7 @@ static haddr_t allocate(H5FD_t *file, H5FD_mem_t type, hid_t transfer UNUSED, hs
 }
 
 /* With leases, any address may be in use by another writer, and no block is the last. */
-static haddr_t get_end(const H5FD_t *file, H5FD_mem_t type UNUSED)
+static haddr_t get_end(const H5FD_t *file, H5FD_mem_t type [[maybe_unused]])
 {
     const struct weld_driver *driver = driver_of(file);
     if (driver->store.leases && !driver->closing)
@@ -58,29 +57,30 @@ static haddr_t get_end(const H5FD_t *file, H5FD_mem_t type UNUSED)
     return driver->store.end;
 }
 
-static herr_t set_end(H5FD_t *file, H5FD_mem_t type UNUSED, haddr_t address)
+static herr_t set_end(H5FD_t *file, H5FD_mem_t type [[maybe_unused]], haddr_t address)
 {
     if (!driver_of(file)->store.leases)
         driver_of(file)->store.end = address;
     return 0;
 }
 
-static haddr_t get_size(const H5FD_t *file, H5FD_mem_t type UNUSED)
+static haddr_t get_size(const H5FD_t *file, H5FD_mem_t type [[maybe_unused]])
 {
     const struct weld_driver *driver = driver_of(file);
     return driver->store.redo && !driver->opened ? driver->store.redo->old_bytes
                                                  : driver->store.end;
 }
 
-static herr_t read_bytes(H5FD_t *file, H5FD_mem_t type UNUSED, hid_t transfer UNUSED,
-                         haddr_t address, size_t size, void *out)
+static herr_t read_bytes(H5FD_t *file, H5FD_mem_t type [[maybe_unused]],
+                         hid_t transfer [[maybe_unused]], haddr_t address, size_t size, void *out)
 {
     weld_store_read(&driver_of(file)->store, out, size, address);
     return 0;
 }
 
-static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type UNUSED, hid_t transfer UNUSED,
-                          haddr_t address, size_t size, const void *data)
+static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type [[maybe_unused]],
+                          hid_t transfer [[maybe_unused]], haddr_t address, size_t size,
+                          const void *data)
 {
     struct weld_driver *driver = driver_of(file);
     /* The kind of write tells nothing: a heap of strings that leaves the cache is "raw" too. */

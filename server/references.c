@@ -61,7 +61,7 @@ static bool create_any(struct weld_resolver *resolver, const struct weld_referen
     return store_in_heap(resolver->objects, entry, stored + 2);
 }
 
-static void destroy(void *reference G_GNUC_UNUSED)
+static void destroy(void *reference [[maybe_unused]])
 {
 }
 

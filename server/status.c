@@ -41,7 +41,7 @@ static void answer(struct evhttp_request *request, void *context)
     evhttp_send_reply(request, HTTP_OK, "OK", NULL);
 }
 
-static void stop(evutil_socket_t fd G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *loop)
+static void stop(evutil_socket_t fd [[maybe_unused]], short events [[maybe_unused]], void *loop)
 {
     event_base_loopbreak(loop);
 }

@@ -95,7 +95,7 @@ static int begin(struct weld_writer *writer, const struct weld_message *message,
 }
 
 static bool start(struct seat *seat, const struct weld_message *message,
-                  GString *reply G_GNUC_UNUSED, struct weld_error *err)
+                  GString *reply [[maybe_unused]], struct weld_error *err)
 {
     struct weld_writer *writer = seat->writer;
     bool first = writer->team->rank == 0, in_place = message->flags & WELD_IN_PLACE;
@@ -118,13 +118,14 @@ static bool start(struct seat *seat, const struct weld_message *message,
            (!first || post_path(writer, WELD_BOX_START, writer->claim.temporary_path, err));
 }
 
-static bool flush(struct seat *seat G_GNUC_UNUSED, const struct weld_message *message G_GNUC_UNUSED,
-                  GString *reply G_GNUC_UNUSED, struct weld_error *err G_GNUC_UNUSED)
+static bool flush(struct seat *seat [[maybe_unused]],
+                  const struct weld_message *message [[maybe_unused]],
+                  GString *reply [[maybe_unused]], struct weld_error *err [[maybe_unused]])
 {
     return true;
 }
 
-static bool finish(struct seat *seat, const struct weld_message *message G_GNUC_UNUSED,
+static bool finish(struct seat *seat, const struct weld_message *message [[maybe_unused]],
                    GString *reply, struct weld_error *err)
 {
     struct weld_writer *writer = seat->writer;
@@ -143,8 +144,8 @@ static bool finish(struct seat *seat, const struct weld_message *message G_GNUC_
     return true;
 }
 
-static bool join(struct seat *seat, const struct weld_message *message G_GNUC_UNUSED,
-                 GString *reply G_GNUC_UNUSED, struct weld_error *err)
+static bool join(struct seat *seat, const struct weld_message *message [[maybe_unused]],
+                 GString *reply [[maybe_unused]], struct weld_error *err)
 {
     seat->writer->phase = JOINED;
     return seat->writer->unfinished == 1 ? weld_handover_take(&seat->writer->objects, err)
@@ -152,7 +153,7 @@ static bool join(struct seat *seat, const struct weld_message *message G_GNUC_UN
 }
 
 static bool user_block(struct seat *seat, const struct weld_message *message,
-                       GString *reply G_GNUC_UNUSED, struct weld_error *err)
+                       GString *reply [[maybe_unused]], struct weld_error *err)
 {
     struct weld_store *store = &seat->writer->objects.driver.store;
     if (store->redo || message->payload.size > store->user_block_bytes)
@@ -170,7 +171,7 @@ static bool unnamed(struct seat *seat, const struct weld_message *message, GStri
     return ok;
 }
 
-static bool seal(struct seat *seat, const struct weld_message *message G_GNUC_UNUSED,
+static bool seal(struct seat *seat, const struct weld_message *message [[maybe_unused]],
                  GString *reply, struct weld_error *err)
 {
     seat->writer->phase = SEALED;
@@ -202,7 +203,7 @@ static bool read_bytes(struct seat *seat, const struct weld_message *message, GS
     return got >= 0 || weld_fail_errno(err, "read");
 }
 
-static bool commit(struct seat *seat, const struct weld_message *message G_GNUC_UNUSED,
+static bool commit(struct seat *seat, const struct weld_message *message [[maybe_unused]],
                    GString *reply, struct weld_error *err)
 {
     struct weld_writer *writer = seat->writer;
@@ -308,7 +309,7 @@ static bool copy_tree(struct weld_sink *sink, hid_t from, const char *from_name,
     return conclude(writer, true, started_ns, err) && ok;
 }
 
-static void close_nothing(struct weld_sink *sink G_GNUC_UNUSED)
+static void close_nothing(struct weld_sink *sink [[maybe_unused]])
 {
 }
 

@@ -2,7 +2,7 @@
 #include "client/execute/late.h"
 
 static bool record(struct weld_sink *sink, const struct weld_message *message,
-                   GString *reply G_GNUC_UNUSED, struct weld_error *err G_GNUC_UNUSED)
+                   GString *reply [[maybe_unused]], struct weld_error *err [[maybe_unused]])
 {
     GString *bytes = ((struct weld_recorder *)sink)->bytes;
     weld_put_message(bytes, message);

@@ -11,7 +11,7 @@ struct weld_chunks {
     struct weld_chunk_place {
         uint64_t offset;
         uint32_t size, filter_mask;
-    } * places; /* of each of those, in a bare dataset; else NULL */
+    } *places; /* of each of those, in a bare dataset; else NULL */
 };
 
 /* For a bare dataset, whose index lies at OFFSET in FILE. */

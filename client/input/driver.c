@@ -8,8 +8,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define UNUSED G_GNUC_UNUSED
-
 enum {
     BLOCK_BYTES = 32 << 10,
     DIRECT_BYTES = BLOCK_BYTES / 2,
@@ -112,8 +110,8 @@ static bool read_range(const struct file *file, char *out, size_t size, uint64_t
     return true;
 }
 
-static herr_t read_bytes(H5FD_t *public, H5FD_mem_t type, hid_t transfer UNUSED, haddr_t address,
-                         size_t size, void *out)
+static herr_t read_bytes(H5FD_t *public, H5FD_mem_t type, hid_t transfer [[maybe_unused]],
+                         haddr_t address, size_t size, void *out)
 {
     const struct file *file = (struct file *)public;
     if (located && type == H5FD_MEM_DRAW) {
@@ -140,8 +138,8 @@ static herr_t read_bytes(H5FD_t *public, H5FD_mem_t type, hid_t transfer UNUSED,
     return 0;
 }
 
-static H5FD_t *open_file(const char *name, unsigned flags UNUSED, hid_t access UNUSED,
-                         haddr_t most UNUSED)
+static H5FD_t *open_file(const char *name, unsigned flags [[maybe_unused]],
+                         hid_t access [[maybe_unused]], haddr_t most [[maybe_unused]])
 {
     static uint64_t last_serial;
     struct stat about;
@@ -170,30 +168,31 @@ static herr_t close_file(H5FD_t *public)
     return 0;
 }
 
-static haddr_t get_end(const H5FD_t *file, H5FD_mem_t type UNUSED)
+static haddr_t get_end(const H5FD_t *file, H5FD_mem_t type [[maybe_unused]])
 {
     return ((const struct file *)file)->end;
 }
 
-static herr_t set_end(H5FD_t *file, H5FD_mem_t type UNUSED, haddr_t address)
+static herr_t set_end(H5FD_t *file, H5FD_mem_t type [[maybe_unused]], haddr_t address)
 {
     ((struct file *)file)->end = address;
     return 0;
 }
 
-static haddr_t get_size(const H5FD_t *file, H5FD_mem_t type UNUSED)
+static haddr_t get_size(const H5FD_t *file, H5FD_mem_t type [[maybe_unused]])
 {
     return ((const struct file *)file)->size;
 }
 
-static herr_t get_handle(H5FD_t *file, hid_t access UNUSED, void **handle)
+static herr_t get_handle(H5FD_t *file, hid_t access [[maybe_unused]], void **handle)
 {
     *handle = file;
     return 0;
 }
 
-static herr_t refuse_writing(H5FD_t *file UNUSED, H5FD_mem_t type UNUSED, hid_t transfer UNUSED,
-                             haddr_t address UNUSED, size_t size UNUSED, const void *data UNUSED)
+static herr_t refuse_writing(H5FD_t *file [[maybe_unused]], H5FD_mem_t type [[maybe_unused]],
+                             hid_t transfer [[maybe_unused]], haddr_t address [[maybe_unused]],
+                             size_t size [[maybe_unused]], const void *data [[maybe_unused]])
 {
     return -1;
 }

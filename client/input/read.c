@@ -9,7 +9,7 @@ static void *allocate(size_t size, void *arena)
     return weld_arena_alloc(arena, size);
 }
 
-static void keep(void *memory G_GNUC_UNUSED, void *arena G_GNUC_UNUSED)
+static void keep(void *memory [[maybe_unused]], void *arena [[maybe_unused]])
 {
 }
 

@@ -12,7 +12,7 @@ struct translation {
     struct weld_arena *arena;
 };
 
-static herr_t note_path(hid_t group G_GNUC_UNUSED, const char *name, const H5L_info_t *info,
+static herr_t note_path(hid_t group [[maybe_unused]], const char *name, const H5L_info_t *info,
                         void *context)
 {
     struct weld_files *files = context;

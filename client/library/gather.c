@@ -156,7 +156,7 @@ static bool take(struct seat *seat, const struct weld_message *message, struct w
 }
 
 static bool apply(struct weld_sink *sink, const struct weld_message *message, GString *reply,
-                  struct weld_error *err G_GNUC_UNUSED)
+                  struct weld_error *err [[maybe_unused]])
 {
     struct seat *seat = (struct seat *)sink;
     struct weld_gatherer *gatherer = seat->gatherer;

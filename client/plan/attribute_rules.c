@@ -79,7 +79,7 @@ static const struct weld_attribute *concatenate(struct weld_job *job, const stru
     return weld_attribute_from_live(&job->arena, model->name, type, rank, dims, live->str);
 }
 
-static const struct weld_type *as_double(const struct weld_type *number G_GNUC_UNUSED)
+static const struct weld_type *as_double(const struct weld_type *number [[maybe_unused]])
 {
     return weld_type_known(H5T_NATIVE_DOUBLE);
 }

@@ -19,7 +19,7 @@ struct placing {
     const struct weld_input *input;
 };
 
-static bool place(void *context, enum weld_slot_kind kind G_GNUC_UNUSED, void *slot,
+static bool place(void *context, enum weld_slot_kind kind [[maybe_unused]], void *slot,
                   struct weld_error *err)
 {
     struct placing *placing = context;

@@ -140,7 +140,7 @@ static void collect(struct scan *scan, bool splits, size_t *splittable)
     g_array_sort(scan->requests, by_input);
 }
 
-static bool survey_one(void *context, size_t task, struct weld_error *err G_GNUC_UNUSED)
+static bool survey_one(void *context, size_t task, struct weld_error *err [[maybe_unused]])
 {
     struct scan *scan = context;
     const struct request *request = &g_array_index(scan->requests, struct request, task);

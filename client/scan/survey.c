@@ -241,7 +241,7 @@ static bool put_origin(struct look *look, struct weld_error *err)
            weld_fail_in(err, "%s: %s", origin->file->path, look->path->len ? look->path->str : "/");
 }
 
-static gboolean is_newer(void *blob G_GNUC_UNUSED, void *number, void *last)
+static gboolean is_newer(void *blob [[maybe_unused]], void *number, void *last)
 {
     return GPOINTER_TO_UINT(number) > GPOINTER_TO_UINT(last);
 }

@@ -35,7 +35,7 @@ static bool is_slice(const struct weld_tile *tile)
            strstr(tile->origin->input->path, "_slice.");
 }
 
-static enum weld_role place(struct weld_tiling *tiling G_GNUC_UNUSED, struct weld_tile *tile)
+static enum weld_role place(struct weld_tiling *tiling [[maybe_unused]], struct weld_tile *tile)
 {
     static const char *const planes[] = {"_yz", "_xz", "_xy"}; /* by the axis that each lacks */
     struct block block;

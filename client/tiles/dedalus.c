@@ -11,7 +11,7 @@ static bool detect(const struct weld_job *job, const struct weld_input *input)
            weld_origin_attribute(weld_node_origin(tasks->first_child, input), WHOLE);
 }
 
-static enum weld_role place(struct weld_tiling *tiling G_GNUC_UNUSED, struct weld_tile *tile)
+static enum weld_role place(struct weld_tiling *tiling [[maybe_unused]], struct weld_tile *tile)
 {
     int64_t whole[WELD_MAX_RANK], start[WELD_MAX_RANK];
     size_t count = weld_origin_integers(tile->origin, WHOLE, whole, WELD_MAX_RANK);

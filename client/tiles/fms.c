@@ -13,7 +13,7 @@ static bool detect(const struct weld_job *job, const struct weld_input *input)
     return false;
 }
 
-static enum weld_role place(struct weld_tiling *tiling G_GNUC_UNUSED, struct weld_tile *tile)
+static enum weld_role place(struct weld_tiling *tiling [[maybe_unused]], struct weld_tile *tile)
 {
     for (int axis = 0; axis < tile->rank; axis++) {
         enum { WHOLE_FIRST, WHOLE_LAST, FIRST, LAST, ENTRIES };

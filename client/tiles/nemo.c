@@ -40,7 +40,7 @@ static bool is_split(const struct weld_tile *tile, int axis, int side)
            of_pair(tile->root, "DOMAIN_dimensions_ids", side);
 }
 
-static enum weld_role place(struct weld_tiling *tiling G_GNUC_UNUSED, struct weld_tile *tile)
+static enum weld_role place(struct weld_tiling *tiling [[maybe_unused]], struct weld_tile *tile)
 {
     for (int axis = 0; axis < tile->rank; axis++)
         for (int side = 0; side < 2; side++) {

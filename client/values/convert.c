@@ -27,9 +27,9 @@ bool weld_conversion_has_missing(const struct weld_conversion *conversion)
     return conversion && (conversion->missing_count > 0 || conversion->has_range);
 }
 
-static H5T_conv_ret_t on_exception(H5T_conv_except_t kind, hid_t from G_GNUC_UNUSED, hid_t to,
-                                   void *in G_GNUC_UNUSED, void *out G_GNUC_UNUSED,
-                                   void *context G_GNUC_UNUSED)
+static H5T_conv_ret_t on_exception(H5T_conv_except_t kind, hid_t from [[maybe_unused]], hid_t to,
+                                   void *in [[maybe_unused]], void *out [[maybe_unused]],
+                                   void *context [[maybe_unused]])
 {
     bool special =
         kind == H5T_CONV_EXCEPT_PINF || kind == H5T_CONV_EXCEPT_NINF || kind == H5T_CONV_EXCEPT_NAN;

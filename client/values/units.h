@@ -2,8 +2,6 @@
 #ifndef WELD_UNITS_H
 #define WELD_UNITS_H
 
-#include <stdbool.h>
-
 bool weld_calendars_equal(const char *a, const char *b);
 
 /* Whether values in units FROM become values in units TO by adding *SHIFT: the units are synonyms,

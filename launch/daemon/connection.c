@@ -21,7 +21,7 @@ static ssize_t read_some(struct weld_channel *channel, void *out, size_t size)
                                                                        : 0;
 }
 
-static void on_readable(uv_poll_t *watcher, int status, int events G_GNUC_UNUSED)
+static void on_readable(uv_poll_t *watcher, int status, int events [[maybe_unused]])
 {
     struct weld_connection *connection = watcher->data;
     const struct weld_prefix *prefix = &connection->incoming.prefix;

@@ -65,7 +65,7 @@ static void on_hello(struct weld_connection *connection, const struct weld_frame
     }
 }
 
-static void on_knock(uv_poll_t *listener, int status G_GNUC_UNUSED, int events G_GNUC_UNUSED)
+static void on_knock(uv_poll_t *listener, int status [[maybe_unused]], int events [[maybe_unused]])
 {
     struct daemon *daemon = listener->loop->data;
     int fd = accept4(daemon->listening_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
@@ -112,7 +112,7 @@ static void on_signal(uv_signal_t *handle, int signal)
     step(daemon);
 }
 
-static int recover_if_log(const char *path, const struct stat *about G_GNUC_UNUSED, int kind,
+static int recover_if_log(const char *path, const struct stat *about [[maybe_unused]], int kind,
                           struct FTW *place)
 {
     g_autofree char *name = kind == FTW_F ? weld_output_of_log(path + place->base) : NULL;
@@ -129,7 +129,7 @@ static int recover_if_log(const char *path, const struct stat *about G_GNUC_UNUS
     return 0;
 }
 
-static void close_handle(uv_handle_t *handle, void *context G_GNUC_UNUSED)
+static void close_handle(uv_handle_t *handle, void *context [[maybe_unused]])
 {
     if (!uv_is_closing(handle))
         uv_close(handle, NULL);

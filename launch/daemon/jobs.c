@@ -126,7 +126,7 @@ bool weld_jobs_admit(struct weld_jobs *jobs, struct weld_connection *connection,
     return weld_fail_lost(err, "the daemon no longer knows this job");
 }
 
-static G_NORETURN void supervise(struct job *job)
+[[noreturn]] static void supervise(struct job *job)
 {
     const struct weld_daemon_options *options = &job->jobs->options;
     struct weld_channel *readers = g_new(struct weld_channel, job->reader_count);

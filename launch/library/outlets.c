@@ -15,9 +15,9 @@ struct here {
     struct weld_writer *writer;
 };
 
-static struct weld_sink *open_here(struct weld_outlet *outlet, const char *name G_GNUC_UNUSED,
-                                   struct weld_team *team G_GNUC_UNUSED,
-                                   struct weld_error *err G_GNUC_UNUSED)
+static struct weld_sink *open_here(struct weld_outlet *outlet, const char *name [[maybe_unused]],
+                                   struct weld_team *team [[maybe_unused]],
+                                   struct weld_error *err [[maybe_unused]])
 {
     struct here *here = (struct here *)outlet;
     here->team = (struct weld_team){.size = 1, .of_writers = true};
@@ -25,7 +25,8 @@ static struct weld_sink *open_here(struct weld_outlet *outlet, const char *name 
     return weld_writer_sink(here->writer, 0);
 }
 
-static void close_here(struct weld_outlet *outlet, const struct weld_error *failure G_GNUC_UNUSED)
+static void close_here(struct weld_outlet *outlet,
+                       const struct weld_error *failure [[maybe_unused]])
 {
     weld_writer_close(((struct here *)outlet)->writer);
 }

@@ -4,7 +4,6 @@
 #define WELD_MPI_MODULE_H
 
 #include <h5weld/error.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 /* What is read from FD comes out of the end at rank PEER that has the same tag, and the reverse. */

@@ -7,7 +7,7 @@ enum { FIRST_BLOCK_BYTES = 1000, BLOCK_BYTES = 32 << 10 };
 
 void *weld_arena_alloc(struct weld_arena *arena, size_t size)
 {
-    size_t align = _Alignof(max_align_t);
+    size_t align = alignof(max_align_t);
     size = (MAX(size, 1) + align - 1) / align * align;
     if (size > arena->left) {
         /* Most arenas serve one small object, and should cost as little. */

@@ -5,7 +5,6 @@
 
 #include <glib.h>
 #include <h5weld/error.h>
-#include <stdbool.h>
 
 enum weld_cause {
     WELD_CAUSE_GIVEN,

@@ -27,10 +27,12 @@ hid_t weld_hdf5_access_list(size_t cache_bytes)
     return list;
 }
 
-static herr_t refuse_external_link(const char *parent_file G_GNUC_UNUSED,
-                                   const char *group G_GNUC_UNUSED, const char *file G_GNUC_UNUSED,
-                                   const char *object G_GNUC_UNUSED, unsigned *flags G_GNUC_UNUSED,
-                                   hid_t access G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
+static herr_t refuse_external_link(const char *parent_file [[maybe_unused]],
+                                   const char *group [[maybe_unused]],
+                                   const char *file [[maybe_unused]],
+                                   const char *object [[maybe_unused]],
+                                   unsigned *flags [[maybe_unused]], hid_t access [[maybe_unused]],
+                                   void *context [[maybe_unused]])
 {
     return -1;
 }

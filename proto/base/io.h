@@ -2,7 +2,6 @@
 #ifndef WELD_IO_H
 #define WELD_IO_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <unistd.h>
 

@@ -11,9 +11,9 @@ static bool left_alone;
 static GHashTable *installed;  /* id -> H5Z_class2_t */
 static GHashTable *registered; /* id -> the H5Z_class2_t that stands in */
 
-static size_t run_absent(unsigned flags G_GNUC_UNUSED, size_t count G_GNUC_UNUSED,
-                         const unsigned *values G_GNUC_UNUSED, size_t size G_GNUC_UNUSED,
-                         size_t *capacity G_GNUC_UNUSED, void **buffer G_GNUC_UNUSED)
+static size_t run_absent(unsigned flags [[maybe_unused]], size_t count [[maybe_unused]],
+                         const unsigned *values [[maybe_unused]], size_t size [[maybe_unused]],
+                         size_t *capacity [[maybe_unused]], void **buffer [[maybe_unused]])
 {
     return 0;
 }

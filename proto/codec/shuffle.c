@@ -1,7 +1,6 @@
 /* HDF5's shuffle filter, in loops that the compiler turns into vector code. */
 #include "proto/codec/shuffle.h"
 #include "proto/base/vector.h"
-#include <stdbool.h>
 #include <string.h>
 
 static inline __attribute__((always_inline)) void

@@ -1,12 +1,13 @@
 /* The description of a dataset. */
 #include "proto/data/dataset.h"
 #include "proto/data/values.h"
+#include <stdckdint.h>
 #include <string.h>
 
 uint64_t weld_product(uint64_t a, uint64_t b)
 {
     uint64_t product;
-    return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+    return ckd_mul(&product, a, b) ? UINT64_MAX : product;
 }
 
 uint64_t weld_element_count(int rank, const hsize_t *dims)

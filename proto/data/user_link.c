@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
-static ssize_t give_link_data(const char *name G_GNUC_UNUSED, const void *data, size_t size,
+static ssize_t give_link_data(const char *name [[maybe_unused]], const void *data, size_t size,
                               void *out, size_t room)
 {
     if (out && size)
@@ -11,9 +11,9 @@ static ssize_t give_link_data(const char *name G_GNUC_UNUSED, const void *data, 
     return (ssize_t)size;
 }
 
-static hid_t lead_nowhere(const char *name G_GNUC_UNUSED, hid_t group G_GNUC_UNUSED,
-                          const void *data G_GNUC_UNUSED, size_t size G_GNUC_UNUSED,
-                          hid_t access G_GNUC_UNUSED, hid_t transfer G_GNUC_UNUSED)
+static hid_t lead_nowhere(const char *name [[maybe_unused]], hid_t group [[maybe_unused]],
+                          const void *data [[maybe_unused]], size_t size [[maybe_unused]],
+                          hid_t access [[maybe_unused]], hid_t transfer [[maybe_unused]])
 {
     return H5I_INVALID_HID;
 }

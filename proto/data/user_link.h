@@ -3,7 +3,6 @@
 #define WELD_USER_LINK_H
 
 #include "proto/base/hdf5.h"
-#include <stdbool.h>
 
 /* Registers a class that keeps a link's bytes and leads nowhere. */
 bool weld_user_link_register(int class);

@@ -51,7 +51,7 @@ static bool load_key(const char *key_file, bool create, struct weld_error *err)
     return ok || weld_fail(err, "%s: a key must have at least %d bytes", path, SHORTEST_SECRET);
 }
 
-static unsigned server_key(SSL *tls G_GNUC_UNUSED, const char *identity G_GNUC_UNUSED,
+static unsigned server_key(SSL *tls [[maybe_unused]], const char *identity [[maybe_unused]],
                            unsigned char *out, unsigned room)
 {
     if (room < sizeof key)
@@ -153,8 +153,8 @@ static int receive_some(BIO *socket, char *out, int size)
     return got;
 }
 
-static long control(BIO *socket G_GNUC_UNUSED, int command, long number G_GNUC_UNUSED,
-                    void *pointer G_GNUC_UNUSED)
+static long control(BIO *socket [[maybe_unused]], int command, long number [[maybe_unused]],
+                    void *pointer [[maybe_unused]])
 {
     return command == BIO_CTRL_FLUSH;
 }

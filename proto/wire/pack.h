@@ -6,7 +6,6 @@
 #include "proto/base/arena.h"
 #include "proto/base/hdf5.h"
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Borrowed bytes. */

@@ -31,7 +31,7 @@ call weld_commit(file, i)
 end
 """
 PROJECT = """
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(caller C Fortran)
 find_package(h5weld 0.1 REQUIRED)
 add_executable(from_c caller.c)
@@ -89,7 +89,7 @@ def test_pkg_config_finds_the_library(prefix, static):
         shared.unlink()
     flags = shell(f"pkg-config --cflags --libs {'--static' * static} h5weld").split()
     folders = [flag[2:] for flag in flags if static and flag.startswith("-L")]
-    shell(f"cc caller.c {' '.join(flags)} && LD_LIBRARY_PATH={':'.join(folders)} ./a.out")
+    shell(f"cc -std=c11 caller.c {' '.join(flags)} && LD_LIBRARY_PATH={':'.join(folders)} ./a.out")
     assert read("d") == [4, 2]
 
 

@@ -15,8 +15,8 @@ void scratch_enter(void)
     weld_hdf5_start();
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *about,
-                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place)
+static int remove_entry(const char *path, [[maybe_unused]] const struct stat *about,
+                        [[maybe_unused]] int kind, [[maybe_unused]] struct FTW *place)
 {
     return remove(path);
 }
