@@ -22,7 +22,8 @@ struct work {
 static struct weld_message place_of(struct weld_job *job, struct weld_node *node)
 {
     struct weld_message place = weld_node_place(node);
-    node->linked = job->team->rank == 0 && !(node->parent->order & WELD_LINKS_TRACKED);
+    node->linked =
+        job->team->rank == 0 && node->parent && !(node->parent->order & WELD_LINKS_TRACKED);
     place.parent = node->linked ? place.parent : WELD_NO_ID;
     return place;
 }
