@@ -96,9 +96,9 @@ static bool open_source(struct weld_sources *sources, struct weld_source *source
     const struct weld_origin *origin = source->origin;
     const struct weld_dataset *stored = origin->stored;
     if (stored->layout == H5D_CHUNKED && origin->data_offset && !sources->plainly) {
-        hid_t file = weld_files_get(sources->files, origin->file, err);
-        return file >= 0 && weld_chunks_list_bare(&source->chunks, origin->file, file,
-                                                  origin->data_offset, stored, err);
+        const struct weld_raw *file = weld_files_raw(sources->files, origin->file, err);
+        return file && weld_chunks_list_bare(&source->chunks, origin->file, file,
+                                             origin->data_offset, stored, err);
     }
     source->dataset =
         origin == sources->lent
@@ -115,8 +115,8 @@ bool weld_sources_read_chunk(struct weld_sources *sources, const struct weld_sou
 {
     if (source->dataset)
         return weld_input_read_chunk(source->dataset, start, bytes, filter_mask, err);
-    hid_t file = weld_files_get(sources->files, source->origin->file, err);
-    return file >= 0 && weld_chunk_read_bare(&source->chunks, file, start, bytes, filter_mask, err);
+    const struct weld_raw *file = weld_files_raw(sources->files, source->origin->file, err);
+    return file && weld_chunk_read_bare(&source->chunks, file, start, bytes, filter_mask, err);
 }
 
 struct weld_source *weld_sources_get(struct weld_sources *sources, const struct weld_origin *origin,
@@ -210,8 +210,8 @@ static bool read_unchunked(struct weld_sources *sources, const struct weld_piece
         uint64_t offset = origin->data_offset;
         for (int i = 0; i < part.rank; i++)
             offset += part.start[i] * stored.strides[i];
-        hid_t file = weld_files_get(sources->files, origin->file, err);
-        if (file < 0 || !weld_input_read(file, offset, bytes, out, err))
+        const struct weld_raw *file = weld_files_raw(sources->files, origin->file, err);
+        if (!file || !weld_raw_read(file, offset, bytes, out, err))
             return false;
     } else if (!read_by_hdf5(sources, origin, &part, step, out, arena, err)) {
         return false;

@@ -134,9 +134,9 @@ bool weld_chunks_list(struct weld_chunks *chunks, const struct weld_input *input
            weld_fail(err, "its index of chunks is damaged");
 }
 
-bool weld_chunks_list_bare(struct weld_chunks *chunks, const struct weld_input *input, hid_t file,
-                           uint64_t offset, const struct weld_dataset *description,
-                           struct weld_error *err)
+bool weld_chunks_list_bare(struct weld_chunks *chunks, const struct weld_input *input,
+                           const struct weld_raw *file, uint64_t offset,
+                           const struct weld_dataset *description, struct weld_error *err)
 {
     struct weld_leaf leaf;
     weld_grid_init(&chunks->grid, description->rank, description->dims, description->chunk);
@@ -156,8 +156,9 @@ bool weld_chunks_list_bare(struct weld_chunks *chunks, const struct weld_input *
     return true;
 }
 
-bool weld_chunk_read_bare(const struct weld_chunks *chunks, hid_t file, const hsize_t *start,
-                          GString *bytes, uint32_t *filter_mask, struct weld_error *err)
+bool weld_chunk_read_bare(const struct weld_chunks *chunks, const struct weld_raw *file,
+                          const hsize_t *start, GString *bytes, uint32_t *filter_mask,
+                          struct weld_error *err)
 {
     guint at = 0;
     g_array_binary_search(chunks->stored, &(uint64_t){weld_grid_number(&chunks->grid, start)},
@@ -165,8 +166,8 @@ bool weld_chunk_read_bare(const struct weld_chunks *chunks, hid_t file, const hs
     const struct weld_chunk_place *place = &chunks->places[at];
     *filter_mask = place->filter_mask;
     weld_activity_step();
-    return weld_input_read(file, place->offset, place->size,
-                           g_string_set_size(bytes, place->size)->str, err);
+    return weld_raw_read(file, place->offset, place->size,
+                         g_string_set_size(bytes, place->size)->str, err);
 }
 
 bool weld_chunks_has(const struct weld_chunks *chunks, uint64_t number)

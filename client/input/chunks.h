@@ -2,7 +2,7 @@
 #ifndef WELD_CHUNKS_H
 #define WELD_CHUNKS_H
 
-#include "client/input/input.h"
+#include "client/input/raw.h"
 #include "proto/data/grid.h"
 
 struct weld_chunks {
@@ -15,11 +15,12 @@ struct weld_chunks {
 };
 
 /* For a bare dataset, whose index lies at OFFSET in FILE. */
-bool weld_chunks_list_bare(struct weld_chunks *chunks, const struct weld_input *input, hid_t file,
-                           uint64_t offset, const struct weld_dataset *description,
-                           struct weld_error *err);
-bool weld_chunk_read_bare(const struct weld_chunks *chunks, hid_t file, const hsize_t *start,
-                          GString *bytes, uint32_t *filter_mask, struct weld_error *err);
+bool weld_chunks_list_bare(struct weld_chunks *chunks, const struct weld_input *input,
+                           const struct weld_raw *file, uint64_t offset,
+                           const struct weld_dataset *description, struct weld_error *err);
+bool weld_chunk_read_bare(const struct weld_chunks *chunks, const struct weld_raw *file,
+                          const hsize_t *start, GString *bytes, uint32_t *filter_mask,
+                          struct weld_error *err);
 
 /* For DATASET, which is open at PATH in INPUT. */
 bool weld_chunks_list(struct weld_chunks *chunks, const struct weld_input *input, const char *path,

@@ -1,18 +1,16 @@
-/* The HDF5 file driver for inputs: read-only, with small reads served from large ones. */
+/* The HDF5 file driver for inputs, which is read-only. */
 #ifndef WELD_INPUT_DRIVER_H
 #define WELD_INPUT_DRIVER_H
 
-#include "client/input/input.h"
-#include "proto/base/counters.h"
+#include "client/input/raw.h"
 
 /* Opens INPUT, for the caller to close; negative on failure, with the cause in users' words.
  * INPUT and COUNTERS must outlive the file. */
 hid_t weld_input_open(const struct weld_input *input, struct weld_counters *counters,
                       struct weld_error *err);
 
-/* SIZE bytes at OFFSET from the first byte of such a FILE. Fewer is an error. */
-bool weld_input_read(hid_t file, uint64_t offset, size_t size, void *out, struct weld_error *err);
-
+/* The bytes of such a FILE, borrowed; NULL on failure. */
+const struct weld_raw *weld_raw_of(hid_t file);
 /* The descriptor of such a FILE, borrowed. */
 int weld_input_descriptor(hid_t file);
 

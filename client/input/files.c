@@ -41,6 +41,7 @@ void weld_files_close(struct weld_files *files)
 {
     while (files->recent.head)
         weld_files_forget(files, files->recent.head->data);
+    g_clear_pointer(&files->passing, weld_raw_close);
     weld_activity_on(NULL);
     g_hash_table_unref(files->open);
     g_hash_table_unref(files->linked);
@@ -70,6 +71,24 @@ hid_t weld_files_get(struct weld_files *files, const struct weld_input *input,
     }
     g_queue_push_head_link(&files->recent, &file->link);
     return file->id;
+}
+
+/* A job with more inputs than can be open comes back to each for every dataset. */
+const struct weld_raw *weld_files_raw(struct weld_files *files, const struct weld_input *input,
+                                      struct weld_error *err)
+{
+    if (files->recent.length < files->most_open || g_hash_table_contains(files->open, input)) {
+        hid_t file = weld_files_get(files, input, err);
+        return file < 0 ? NULL : weld_raw_of(file);
+    }
+    weld_activity_on(input->path);
+    if (!files->passing || files->passing_input != input) {
+        g_clear_pointer(&files->passing, weld_raw_close);
+        files->passing_input = input;
+        if (!(files->passing = weld_raw_open(input, files->counters, err)))
+            weld_error_set(err, WELD_CAUSE_EARLIER, "%s", input->path);
+    }
+    return files->passing;
 }
 
 static char *beside(const struct weld_input *input, const char *name)

@@ -2,7 +2,7 @@
 #ifndef WELD_FILES_H
 #define WELD_FILES_H
 
-#include "client/input/input.h"
+#include "client/input/raw.h"
 #include "proto/base/counters.h"
 #include "proto/data/values.h"
 
@@ -18,6 +18,8 @@ struct weld_files {
     weld_place_fn *place; /* or NULL */
     void *place_context;
 
+    struct weld_raw *passing; /* one more, that is open without HDF5 */
+    const struct weld_input *passing_input;
     GQueue recent;
     GHashTable *open, *linked;
     struct weld_arena arena;
@@ -33,6 +35,9 @@ void weld_files_close(struct weld_files *files);
  * keeps the file open, and holds a descriptor, until it is closed. Errors name the file. */
 hid_t weld_files_get(struct weld_files *files, const struct weld_input *input,
                      struct weld_error *err);
+/* The input's bytes, borrowed likewise; NULL on failure. */
+const struct weld_raw *weld_files_raw(struct weld_files *files, const struct weld_input *input,
+                                      struct weld_error *err);
 /* Closes the input now, if it is open. */
 void weld_files_forget(struct weld_files *files, const struct weld_input *input);
 

@@ -28,7 +28,7 @@ enum { SHARED_FLAG = 2, MOST_BLOCK_BYTES = 1 << 20, MOST_BLOCKS = 64, CHECKSUM_B
 
 struct look {
     const struct weld_input *input;
-    hid_t file;
+    const struct weld_raw *file;
     const char *own_prefix;
     struct weld_header *header;
     int version, blocks, chunk_rank;
@@ -61,10 +61,9 @@ static struct weld_cursor bytes_at(const struct look *look, uint64_t address, si
                                    void *room)
 {
     struct weld_error ignored;
-    return (struct weld_cursor){room, size, 0,
-                                !weld_input_read(look->file,
-                                                 look->input->user_block_bytes + address, size,
-                                                 room, &ignored)};
+    return (struct weld_cursor){
+        room, size, 0,
+        !weld_raw_read(look->file, look->input->user_block_bytes + address, size, room, &ignored)};
 }
 
 /* A datatype message is what H5Tencode gives, less two bytes. NULL if HDF5 cannot decode it. */
@@ -101,17 +100,18 @@ static bool attribute_is_plain(const struct look *look, struct weld_cursor in)
             memcmp(name.data, look->own_prefix, strlen(look->own_prefix)) != 0);
 }
 
-bool weld_header_read_leaf(hid_t file, uint64_t offset, int rank, struct weld_leaf *leaf)
+bool weld_header_read_leaf(const struct weld_raw *file, uint64_t offset, int rank,
+                           struct weld_leaf *leaf)
 {
     enum { HEAD_BYTES = 24 };
     struct weld_error ignored;
     char room[WELD_MOST_LEAF_CHUNKS * (24 + 8 * WELD_MAX_RANK)];
     struct weld_cursor in = weld_cursor_on((struct weld_bytes){room + 6, 2});
-    if (!weld_input_read(file, offset, HEAD_BYTES, room, &ignored) ||
+    if (!weld_raw_read(file, offset, HEAD_BYTES, room, &ignored) ||
         memcmp(room, "TREE\1\0", 6) != 0 || (leaf->count = number(&in, 2)) > WELD_MOST_LEAF_CHUNKS)
         return false;
     in = weld_cursor_on((struct weld_bytes){room, leaf->count * (24 + 8 * rank)});
-    in.bad = !weld_input_read(file, offset + HEAD_BYTES, in.size, room, &ignored);
+    in.bad = !weld_raw_read(file, offset + HEAD_BYTES, in.size, room, &ignored);
     for (size_t n = 0; n < leaf->count; n++) {
         struct weld_leaf_chunk *chunk = &leaf->chunks[n];
         chunk->size = number(&in, 4);
@@ -288,7 +288,8 @@ bool weld_header_is_plain(const struct weld_input *input, hid_t file, uint64_t a
                           const char *own_prefix, struct weld_header *header)
 {
     enum { HAS_CREATION_ORDER = 4, HAS_LIMITS = 16, HAS_TIMES = 32, OLD_PREFIX_BYTES = 16 };
-    struct look look = {.input = input, .file = file, .own_prefix = own_prefix, .header = header};
+    struct look look = {
+        .input = input, .file = weld_raw_of(file), .own_prefix = own_prefix, .header = header};
     char room[36];
     struct weld_cursor in = bytes_at(&look, address, sizeof room, room);
     uint64_t size = UINT64_MAX;

@@ -4,7 +4,7 @@
 #ifndef WELD_HEADER_H
 #define WELD_HEADER_H
 
-#include "client/input/input.h"
+#include "client/input/raw.h"
 #include "proto/base/limits.h"
 
 struct weld_header {
@@ -33,7 +33,8 @@ struct weld_leaf {
     } chunks[WELD_MOST_LEAF_CHUNKS];
 };
 
-bool weld_header_read_leaf(hid_t file, uint64_t offset, int rank, struct weld_leaf *leaf);
+bool weld_header_read_leaf(const struct weld_raw *file, uint64_t offset, int rank,
+                           struct weld_leaf *leaf);
 
 /* True only for a group or dataset that has one name, and in which nothing is a committed type, a
  * reference, variable-length data, dense attribute storage, or data in other files. Attributes may

@@ -107,7 +107,7 @@ static bool read_heap_entry(struct translation *translation, const unsigned char
     unsigned char head[16];
     for (uint64_t at = translation->input->user_block_bytes + number_at(id, 8) + sizeof head;;
          at += sizeof head + (entry->size + 7) / 8 * 8) {
-        if (!weld_input_read(file, at, sizeof head, head, err))
+        if (!weld_raw_read(weld_raw_of(file), at, sizeof head, head, err))
             return false;
         entry->size = number_at(head + 8, 8);
         if (number_at(head, 2) == 0 || entry->size > WELD_MAX_ATTRIBUTE_BYTES)
@@ -115,7 +115,7 @@ static bool read_heap_entry(struct translation *translation, const unsigned char
         if (number_at(head, 2) == number_at(id + 8, 4)) {
             void *bytes = weld_arena_alloc(translation->arena, entry->size);
             entry->data = bytes;
-            return weld_input_read(file, at + sizeof head, entry->size, bytes, err);
+            return weld_raw_read(weld_raw_of(file), at + sizeof head, entry->size, bytes, err);
         }
     }
 }

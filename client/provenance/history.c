@@ -71,9 +71,10 @@ static bool read_entry(struct weld_history *history, hid_t file, const char *lin
     char signature[4] = "";
     H5Pget_userblock(creation, &base);
     /* After h5repack the address holds anything at all. */
-    bool is_object = address &&
-                     weld_input_read(file, base + address, sizeof signature, signature, err) &&
-                     memcmp(signature, "OHDR", 4) == 0;
+    bool is_object =
+        address &&
+        weld_raw_read(weld_raw_of(file), base + address, sizeof signature, signature, err) &&
+        memcmp(signature, "OHDR", 4) == 0;
     weld_hid dataset = is_object ? H5Oopen_by_addr(file, address) : H5I_INVALID_HID;
     uint64_t offset = H5Dget_offset(dataset),
              size = offset == HADDR_UNDEF ? 0 : H5Dget_storage_size(dataset);
@@ -84,7 +85,7 @@ static bool read_entry(struct weld_history *history, hid_t file, const char *lin
         history->newest_address = address;
     }
     return (size > 0 && size <= WELD_MAX_CHUNK_BYTES &&
-            weld_input_read(file, offset, size, bytes, err) &&
+            weld_raw_read(weld_raw_of(file), offset, size, bytes, err) &&
             XXH3_64bits(bytes, size) == g_ascii_strtoull(fields[2], NULL, 16)) ||
            weld_fail(err, "its provenance is gone, as after h5repack");
 }

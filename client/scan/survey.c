@@ -218,7 +218,7 @@ static bool put_file(GString *out, struct weld_input *input, hid_t file, hid_t r
     input->user_block_bytes = size;
     weld_put_uints(out, (hsize_t[]){is_netcdf(root), input->usual_format, size}, 3);
     g_autofree char *block = g_malloc(size + 1);
-    if (!weld_input_read(file, 0, size, block, err))
+    if (!weld_raw_read(weld_raw_of(file), 0, size, block, err))
         return false;
     while (size > 0 && block[size - 1] == 0)
         size--;
