@@ -3,6 +3,9 @@
 
 enum { METADATA_CACHE_BYTES = 256 << 10, APPEND_CACHE_BYTES = 4 << 20 };
 
+/* The size of HDF5's B-tree nodes for the names in a new-style group. */
+enum { NAME_NODE_BYTES = 512 };
+
 /* H5Ocopy keeps a group's old format, in which HDF5's own width costs each 544 bytes. */
 enum { OLD_GROUP_INDEX_WIDTH = 4 };
 
@@ -40,7 +43,10 @@ static haddr_t allocate(H5FD_t *file, H5FD_mem_t type, hid_t transfer [[maybe_un
     struct weld_driver *driver = driver_of(file);
     if (driver->placed && type == H5FD_MEM_DRAW)
         return driver->placed;
-    uint64_t address = weld_store_allocate(&driver->store, type == H5FD_MEM_DRAW, size);
+    enum weld_content kind = type == H5FD_MEM_DRAW                               ? WELD_RAW_DATA
+                             : type == H5FD_MEM_BTREE && size == NAME_NODE_BYTES ? WELD_NAME_INDEX
+                                                                                 : WELD_METADATA;
+    uint64_t address = weld_store_allocate(&driver->store, kind, size);
     if (driver->muted && type == H5FD_MEM_DRAW) {
         driver->muted_start = address;
         driver->muted_end = address + size;

@@ -38,7 +38,7 @@ bool weld_handover_park(struct weld_objects *objects, const struct weld_message 
         if (message->number > size || message->payload.size > size - message->number)
             return weld_fail(err, "a block does not fit its dataset");
     } else {
-        address = weld_store_allocate(store, true, message->payload.size);
+        address = weld_store_allocate(store, WELD_RAW_DATA, message->payload.size);
         weld_put_message(parked, message);
         weld_put_uint(parked, address);
     }

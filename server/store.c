@@ -12,6 +12,8 @@ enum {
     LARGE_BYTES = 64 << 10,
     MOST_EXTENT_BYTES = 2 << 20,
     MOST_HELD_BYTES = 3 * MOST_EXTENT_BYTES,
+    SMALL_INDEX_BYTES = 512 << 10,
+    MOST_HELD_INDEX_BYTES = 24 << 20,
     OPEN_EXTENTS = 3, /* the newest, in which there may still be room */
     END_OF_FILE_COUNTER = 0,
     WINDOW_BYTES = 256 << 10,
@@ -97,12 +99,14 @@ static uint64_t lease(struct weld_store *store, uint64_t size)
     return start;
 }
 
-static struct weld_extent *hold(struct weld_store *store, bool raw, uint64_t start, uint64_t size)
+static struct weld_extent *hold(struct weld_store *store, enum weld_content kind, uint64_t start,
+                                uint64_t size)
 {
-    struct weld_held_extents *held = &store->held[raw];
+    struct weld_held_extents *held = &store->held[kind];
     /* HDF5 writes metadata long after it has allocated it. */
-    while (held->count == (raw ? OPEN_EXTENTS : WELD_HELD_EXTENTS) ||
-           (held->count > 0 && held->bytes + size > MOST_HELD_BYTES))
+    uint64_t most_bytes = kind == WELD_NAME_INDEX ? MOST_HELD_INDEX_BYTES : MOST_HELD_BYTES;
+    while (held->count == (kind == WELD_RAW_DATA ? OPEN_EXTENTS : WELD_HELD_EXTENTS) ||
+           (held->count > 0 && held->bytes + size > most_bytes))
         release_oldest(store, held);
     memmove(held->extents + 1, held->extents, held->count++ * sizeof *held->extents);
     held->extents[0] = (struct weld_extent){.start = start, .size = size, .bytes = g_malloc(size)};
@@ -120,55 +124,51 @@ static uint64_t take(struct weld_extent *extent, uint64_t size)
 static uint64_t allocate_superblock(struct weld_store *store, uint64_t size)
 {
     uint64_t at = store->user_block_bytes;
-    store->packed_bytes[false] = size;
+    store->packed_bytes[WELD_METADATA] = size;
     if (store->team->rank > 0) {
         store->superblock = (struct weld_extent){at, size, size, g_malloc0(size)};
         return at;
     }
     uint64_t end = round_up(at + PAGE_BYTES, store->granule_bytes);
     lease(store, end);
-    return take(hold(store, false, at, end - at), size);
+    return take(hold(store, WELD_METADATA, at, end - at), size);
 }
 
-static uint64_t allocate_leased(struct weld_store *store, bool raw, uint64_t size)
+static uint64_t allocate_leased(struct weld_store *store, enum weld_content kind, uint64_t size)
 {
-    if (store->packed_bytes[false] == 0)
+    if (store->packed_bytes[WELD_METADATA] == 0)
         return allocate_superblock(store, size);
     if (size >= store->large_bytes)
         return lease(store, size);
-    store->packed_bytes[raw] += size;
-    for (int i = MIN(store->held[raw].count, OPEN_EXTENTS) - 1; i >= 0; i--)
-        if (store->held[raw].extents[i].size - store->held[raw].extents[i].used >= size)
-            return take(&store->held[raw].extents[i], size);
+    store->packed_bytes[kind] += size;
+    if (kind == WELD_NAME_INDEX && store->packed_bytes[kind] < SMALL_INDEX_BYTES)
+        store->packed_bytes[kind = WELD_METADATA] += size;
+    for (int i = MIN(store->held[kind].count, OPEN_EXTENTS) - 1; i >= 0; i--)
+        if (store->held[kind].extents[i].size - store->held[kind].extents[i].used >= size)
+            return take(&store->held[kind].extents[i], size);
     /* What is left of the last ones is lost, so extents are small near the start and the expected
      * end. */
     uint64_t to_end =
         MAX(store->expected_bytes, store->end) - MIN(store->expected_bytes, store->end);
-    uint64_t wanted =
-        MIN(MIN(store->packed_bytes[raw] / 8, to_end / 4 / store->team->size), MOST_EXTENT_BYTES);
+    uint64_t wanted = MIN(store->packed_bytes[kind] / 8, MOST_EXTENT_BYTES);
+    if (kind != WELD_NAME_INDEX)
+        wanted = MIN(wanted, to_end / 4 / store->team->size);
     bool is_packed = size < PAGE_BYTES / 2 || wanted > 8 * size;
     wanted =
         round_up(is_packed ? round_up(MAX(wanted, size), PAGE_BYTES) : size, store->granule_bytes);
-    return take(hold(store, raw, lease(store, wanted), wanted), size);
+    return take(hold(store, kind, lease(store, wanted), wanted), size);
 }
 
-uint64_t weld_store_allocate(struct weld_store *store, bool raw, uint64_t size)
+uint64_t weld_store_allocate(struct weld_store *store, enum weld_content kind, uint64_t size)
 {
-    uint64_t address = store->leases ? allocate_leased(store, raw, size) : store->end;
+    uint64_t address = store->leases ? allocate_leased(store, kind, size) : store->end;
     store->end = MAX(store->end, address + size);
     return address;
 }
 
-/* The memory that holds ADDRESS, or NULL. Shortens *SIZE to the next border of a held extent: HDF5
- * joins freed space across them. */
-static char *find_held(struct weld_store *store, uint64_t address, size_t *size)
+static char *find_in(const struct weld_extent *extents, int count, uint64_t address, size_t *size)
 {
-    int raw = store->held[true].count, all = raw + store->held[false].count;
-    for (int i = 0; i <= all + 1; i++) {
-        struct weld_extent *extent = i < raw    ? &store->held[true].extents[i]
-                                     : i < all  ? &store->held[false].extents[i - raw]
-                                     : i == all ? &store->superblock
-                                                : &store->window;
+    for (const struct weld_extent *extent = extents; extent < extents + count; extent++) {
         if (extent->start > address) {
             *size = MIN(*size, extent->start - address);
         } else if (address < extent->start + extent->used) {
@@ -177,6 +177,17 @@ static char *find_held(struct weld_store *store, uint64_t address, size_t *size)
         }
     }
     return NULL;
+}
+
+/* The memory that holds ADDRESS, or NULL. Shortens *SIZE to the next border of a held extent: HDF5
+ * joins freed space across them. */
+static char *find_held(struct weld_store *store, uint64_t address, size_t *size)
+{
+    char *found = NULL;
+    for (int kind = 0; !found && kind < WELD_CONTENTS; kind++)
+        found = find_in(store->held[kind].extents, store->held[kind].count, address, size);
+    found = found ? found : find_in(&store->superblock, 1, address, size);
+    return found ? found : find_in(&store->window, 1, address, size);
 }
 
 void weld_store_write(struct weld_store *store, const void *data, size_t size, uint64_t address)
@@ -243,7 +254,7 @@ void weld_store_flush(struct weld_store *store)
 {
     close_window(store);
     store->alone = false;
-    for (struct weld_held_extents *held = store->held; held < store->held + 2; held++)
+    for (struct weld_held_extents *held = store->held; held < store->held + WELD_CONTENTS; held++)
         while (held->count > 0)
             release_oldest(store, held);
 }

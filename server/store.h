@@ -10,6 +10,10 @@
 
 enum { WELD_HELD_EXTENTS = 64 };
 
+/* Each has extents of its own. A huge group's index of names is rewritten all over as it grows, so
+ * it is kept apart from other metadata, and held for longer. */
+enum weld_content { WELD_RAW_DATA, WELD_METADATA, WELD_NAME_INDEX, WELD_CONTENTS };
+
 struct weld_extent {
     uint64_t start, size, used;
     char *bytes;
@@ -32,8 +36,8 @@ struct weld_store {
     struct weld_flusher flusher;
     uint64_t align_bytes, granule_bytes, large_bytes, user_block_bytes, expected_bytes;
     struct weld_extent superblock;
-    struct weld_held_extents held[2]; /* metadata, then raw data */
-    uint64_t packed_bytes[2];
+    struct weld_held_extents held[WELD_CONTENTS];
+    uint64_t packed_bytes[WELD_CONTENTS];
 
     /* Once the other writers have gone, it may hold their bytes too: linking changes each object.
      */
@@ -47,7 +51,7 @@ void weld_store_init(struct weld_store *store, int fd, struct weld_team *team,
 void weld_store_fini(struct weld_store *store);
 
 /* The first allocation of a new file is its superblock. */
-uint64_t weld_store_allocate(struct weld_store *store, bool raw, uint64_t size);
+uint64_t weld_store_allocate(struct weld_store *store, enum weld_content kind, uint64_t size);
 void weld_store_write(struct weld_store *store, const void *data, size_t size, uint64_t address);
 /* What was never written reads as zeros. */
 void weld_store_read(struct weld_store *store, void *out, size_t size, uint64_t address);

@@ -133,6 +133,10 @@ def test_the_buffer_bounds_what_is_being_assembled(weld):
         assert np.array_equal(file["d"], np.concatenate([rows] * 3, 1))
 
 
+def few_descriptors():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
+
+
 @pytest.mark.parametrize(
     "job",
     [
@@ -145,14 +149,33 @@ def test_the_buffer_bounds_what_is_being_assembled(weld):
     ],
 )
 def test_inputs_may_be_ten_times_the_descriptors(weld, job):
-    def few_descriptors():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
-
     for i in range(400):
         hdf5(f"in/{i}.h5", {"d": [i, i, i]}, chunks=(2,))
     weld(*job, "--verify", "-o", "out.h5", "in", preexec_fn=few_descriptors)
     path = {"merge": "399/d", "pack": "data/d"}.get(job[0], "d")
     assert np.sum(read(path)) == 3 * (399 if job[0] == "merge" else sum(range(400)))
+
+
+@pytest.mark.parametrize("chunks", [None, (700,)])
+def test_datasets_are_read_again_from_inputs_that_cannot_stay_open(weld, chunks):
+    values = np.random.default_rng(1).integers(0, 1 << 30, (6, 60, 3000))
+    for i in range(60):
+        hdf5(f"in/{i}.h5", {f"d{k}": values[k, i] for k in range(6)}, chunks=chunks)
+    weld("concat", "-o", "out.h5", "in", preexec_fn=few_descriptors)
+    assert np.array_equal([read(f"d{k}") for k in range(6)], values.reshape(6, -1))
+
+
+def test_a_huge_group_keeps_every_name(weld):
+    with h5py.File("in.h5", "w") as file:
+        for i in range(60000):
+            if i % 20:
+                file.id.links.create_soft(b"n%d" % i, b"/n%d" % (i - i % 20))
+            else:
+                file[f"n{i}"] = i
+    weld("merge", "-j", 2, "-o", "out.h5", "in.h5")
+    with h5py.File("out.h5") as file:
+        assert set(file) == {f"n{i}" for i in range(60000)}
+        assert all(file[f"n{i}"][()] == i - i % 20 for i in range(0, 60000, 17))
 
 
 @pytest.mark.parametrize("seed", range(6))
